@@ -1,0 +1,146 @@
+"""The corpora and splits that the benchmarks share.
+
+SKLIP_TEST_DATA names the folder of corpora. Defaults are chosen on the folds marked ``tuning``
+alone, and each result is given for the other folds and for the whole protocol.
+"""
+
+import functools
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.model_selection import KFold
+
+from sklip import MouthROITransformer, Stream
+from sklip.datasets import load_avletters, load_grid, load_miracl
+
+DATA = Path(os.environ["SKLIP_TEST_DATA"])
+CACHE = Path(tempfile.gettempdir()) / "sklip-benchmarks"
+TUNING_SPEAKERS = ("F01", "F04", "F06", "F08", "M02")
+TUNING_GRID_FOLDS = 2
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+    tuning: bool
+    reported: bool = True
+
+
+class Task(NamedTuple):
+    clips: list
+    target: np.ndarray
+    folds: list
+
+
+def _fold(train, test, tuning, reported=True):
+    return Fold(np.flatnonzero(train), np.flatnonzero(test), tuning, reported)
+
+
+miracl = functools.cache(lambda: load_miracl(DATA / "miracl-words"))
+avletters = functools.cache(lambda: load_avletters(DATA / "avletters"))
+grid = functools.cache(lambda: load_grid(DATA / "grid-s1"))
+
+
+def miracl_seen():
+    """One model a speaker, leaving one repetition out."""
+    c = miracl()
+    folds = [
+        _fold(
+            (c.groups == s) & (c.takes != r), (c.groups == s) & (c.takes == r), s in TUNING_SPEAKERS
+        )
+        for s in np.unique(c.groups)
+        for r in np.unique(c.takes)
+    ]
+    return Task(list(c.data), c.target, folds)
+
+
+def miracl_unseen():
+    """Leave one speaker out."""
+    c = miracl()
+    folds = [_fold(c.groups != s, c.groups == s, s in TUNING_SPEAKERS) for s in np.unique(c.groups)]
+    return Task(list(c.data), c.target, folds)
+
+
+def _avletters(speaker_masks):
+    c, folds = avletters(), []
+    for mine in speaker_masks:
+        folds.append(_fold(mine & (c.takes < 3), mine & (c.takes == 3), False))
+        for r in (1, 2):  # Tuning never sees the third repetition.
+            folds.append(_fold(mine & (c.takes == r), mine & (c.takes == 3 - r), True, False))
+    return Task(list(c.data), c.target, folds)
+
+
+def avletters_each():
+    """One model a speaker: train on repetitions 1 and 2, test on 3."""
+    return _avletters([avletters().groups == s for s in np.unique(avletters().groups)])
+
+
+def avletters_all():
+    """All speakers in one model: train on repetitions 1 and 2, test on 3."""
+    return _avletters([True])
+
+
+def grid_sentences(**tracking):
+    """Five shuffled folds of sentences, tracked from the files."""
+    c = grid()
+    crops = MouthROITransformer(memory=CACHE, n_jobs=-1, **tracking).fit_transform(c.data)[:, 0]
+    splits = KFold(5, shuffle=True, random_state=0).split(crops)
+    folds = [Fold(*split, i < TUNING_GRID_FOLDS) for i, split in enumerate(splits)]
+    return Task(list(crops), c.target, folds)
+
+
+def grid_digits():
+    """The digit of each sentence, cut at the corpus's word boundaries."""
+    task, words = grid_sentences(), [sentence[4] for sentence in grid().words]
+    clips = [clip.cut(word.start, word.end) for clip, word in zip(task.clips, words)]
+    return Task(clips, np.array([word.word for word in words]), task.folds)
+
+
+def with_idle(clip, seconds=1.0):
+    """Hold the first and last frames, with sensor noise, and pad the sound with faint noise."""
+    rng, n = np.random.default_rng(len(clip)), round(seconds * clip.rate)
+    ends = [
+        np.clip(frame + rng.normal(0, 2, (n, *frame.shape)), 0, 255).round().astype(np.uint8)
+        for frame in clip.frames[[0, -1]]
+    ]
+    sound = clip.soundtrack
+    if sound is not None and sound.frames.ndim == 1:
+        hush = rng.normal(0, sound.frames[:800].std(), (2, round(seconds * sound.rate)))
+        sound = Stream(np.concatenate([hush[0], sound.frames, hush[1]], dtype="f"), sound.rate)
+    return clip.replace(frames=np.concatenate([ends[0], clip.frames, ends[1]]), soundtrack=sound)
+
+
+def _scores(model, train, target, tests, truth):
+    model = clone(model).fit(train, target)
+    return [model.score(test, truth) for test in tests]
+
+
+def evaluate(name, model, task, *, tuning=False, variants=None, errors=False, n_jobs=-1):
+    """Print the score on the test clips, and on each variant of them: a name and a function."""
+    folds = [fold for fold in task.folds if (fold.tuning if tuning else fold.reported)]
+    variants = {"": lambda clip: clip, **(variants or {})}
+    scores = Parallel(n_jobs)(
+        delayed(_scores)(
+            model,
+            [task.clips[i] for i in fold.train],
+            task.target[fold.train],
+            [[change(task.clips[i]) for i in fold.test] for change in variants.values()],
+            task.target[fold.test],
+        )
+        for fold in folds
+    )
+    scores = 100 * (1 - np.array(scores) if errors else np.array(scores))
+    untuned = [not fold.tuning for fold in folds]
+    for variant, column in zip(variants, scores.T):
+        apart = (
+            f"  untuned folds {column[untuned].mean():5.1f}"
+            if 0 < sum(untuned) < len(folds)
+            else ""
+        )
+        print(f"{name + ' ' + variant:60} {column.mean():5.1f}{apart}", flush=True)
+    return scores

@@ -1,0 +1,31 @@
+"""Timing two things side by side, on one core."""
+
+import os
+import time
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+
+def one_core():
+    """Pin this process, and those that it starts, to one core and one thread."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+
+
+def seconds(function, repeats=3):
+    """Return the best of a few runs, so that compilation and a cold disk do not count."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def compare(what, ours, peer_name, peer):
+    print(
+        f"{what:46} {ours:8.4f} s   {peer_name:26} {peer:8.4f} s   {peer / ours:6.1f}x", flush=True
+    )

@@ -1,0 +1,78 @@
+"""What a step takes from a cell: grey pictures, the spoken part, or acoustic features."""
+
+import numpy as np
+
+from sklip._base import check_finite
+from sklip._stream import Array, Stream, frozen
+from sklip.dsp import MFCC_RATE, as_grey, mfcc, speech_span
+from sklip.exceptions import SklipError
+from sklip.io import read_video
+from sklip.io._container import sound_in
+
+_LOWEST_SAMPLE_RATE = 2000
+_SPEECH_RANGE = 12.0  # decibels between the loud and the quiet moments of an utterance
+
+
+def grey_clip(cell: Stream | str) -> Stream:
+    """Return the cell as grey uint8 frames, with ``speech`` filled in from its pixels."""
+    clip = read_video(cell, grey=True) if isinstance(cell, str) else check_finite(cell)
+    clip = clip.replace(frames=frozen(as_grey(clip.frames)))
+    span = spoken(clip)
+    return clip.replace(speech=(span.start / clip.rate, span.stop / clip.rate))
+
+
+def spoken(stream: Stream) -> slice:
+    """Return the frames of a visual stream that are speech, and not idle."""
+    if stream.speech is None:
+        return speech_span(stream.frames, stream.rate)
+    first = min(max(0, round(stream.speech[0] * stream.rate)), len(stream) - 1)
+    return slice(first, min(max(first + 1, round(stream.speech[1] * stream.rate)), len(stream)))
+
+
+def sound_of(cell: Stream | str) -> Stream | None:
+    """Return a cell's samples or acoustic features: itself, its soundtrack, or None."""
+    if isinstance(cell, str):
+        return sound_in(cell)
+    if cell.frames.ndim == 1 or (cell.frames.ndim == 2 and cell.rate >= _LOWEST_SAMPLE_RATE):
+        return cell
+    return cell.soundtrack
+
+
+def is_samples(sound: Stream) -> bool:
+    """Tell audio samples, mono or ``(T, channels)``, from acoustic features."""
+    return sound.frames.ndim == 1 or sound.rate >= _LOWEST_SAMPLE_RATE
+
+
+def mono(sound: Stream) -> Array:
+    """Return float32 samples ``(T,)``, on a scale of -1 to 1."""
+    if sound.rate < _LOWEST_SAMPLE_RATE:
+        raise SklipError(
+            f"its audio samples have a rate of {sound.rate:g} Hz, too low for speech."
+            " Say the real rate: Stream(samples, 16000)."
+        )
+    samples: Array = check_finite(sound).frames.astype(np.float32, copy=False)
+    if sound.frames.dtype.kind == "i":
+        samples = samples / np.iinfo(sound.frames.dtype).max
+    return samples if samples.ndim == 1 else samples.mean(axis=1)
+
+
+def acoustic_features(sound: Stream, n_coefficients: int) -> Stream:
+    """Return the MFCCs of samples. Features are returned as they are."""
+    if not is_samples(sound):
+        return check_finite(sound)
+    return Stream(frozen(mfcc(mono(sound), sound.rate, n_coefficients)), MFCC_RATE)
+
+
+def guide(stream: Stream) -> Stream | None:
+    """Return features of the soundtrack to align by, or None if it is absent or monotonous.
+
+    Whether it holds the right words can only be told by comparing clips.
+    """
+    sound = stream.soundtrack
+    if sound is None or sound.duration < 0.05 or not np.isfinite(sound.frames).all():
+        return None
+    features = acoustic_features(sound, 13)
+    if is_samples(sound):
+        quiet, loud = np.percentile(features.frames[:, 0], [3, 97])
+        return features if loud - quiet >= _SPEECH_RANGE else None
+    return features if np.ptp(features.frames, axis=0).any() else None

@@ -1,0 +1,6 @@
+"""Public corpora, and synthetic talking faces."""
+
+from sklip.datasets._corpora import GRID_GRAMMAR, load_avletters, load_grid, load_miracl
+from sklip.datasets._synthetic import make_talking_faces
+
+__all__ = ["GRID_GRAMMAR", "load_avletters", "load_grid", "load_miracl", "make_talking_faces"]

@@ -1,0 +1,107 @@
+"""Which frames of two clips show the same part of a word (Zhou 2010, section 2.1).
+
+Every clip of a class is matched to one reference clip. Matching all pairs would cost the
+square of their number, and its chains of zero distances would join all frames into one.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from dtaidistance import dtw
+
+from sklip._signals import guide, spoken
+from sklip._stream import Array, Stream
+from sklip.dsp import stretch
+
+_STEPS = 2  # acoustic frames to one of video
+_MAX_STEPS = 300  # bounds the cost of DTW on long clips
+_PENALTY = 0.5  # for a step off the diagonal, in standard deviations of a feature
+_CANDIDATES = 7  # clips a class that are tried as its reference
+_RIVALS = 4  # other classes that a soundtrack must be further from than from its own
+
+
+class Correspondence(NamedTuple):
+    """For each clip, the reference frame of each of its frames, and whether sound said so."""
+
+    nodes: list[Array]
+    guided: Array
+
+
+def _voice(clip: Stream) -> Array | None:
+    """Return the sound under a clip's spoken frames, scaled so that clips compare."""
+    features, span = guide(clip), spoken(clip)
+    if features is None:
+        return None
+    first, last = (round(i / clip.rate * features.rate) for i in (span.start, span.stop))
+    heard = features.frames[first:last].astype(float)
+    if len(heard) < max(2, 0.7 * (last - first)):
+        return None
+    heard = stretch(heard - heard.mean(axis=0), min(_STEPS * (span.stop - span.start), _MAX_STEPS))
+    return np.ascontiguousarray(heard / (heard.std() + 1e-12), dtype=float)
+
+
+def _distance(a: Array, b: Array) -> float:
+    if a.shape[1] != b.shape[1]:
+        return np.inf
+    return dtw.distance_fast(a, b, use_ndim=True, use_pruning=False) ** 2 / (len(a) + len(b))
+
+
+def _medoid(rows: list[int], voices: dict[int, Array]) -> int:
+    pool = rows[:: -(-len(rows) // _CANDIDATES)]
+    return min(pool, key=lambda i: np.median([_distance(voices[i], voices[j]) for j in pool]))
+
+
+def _trusted(voices: dict[int, Array], labels: Array, references: dict[int, int]) -> set[int]:
+    """Return the clips that sound more like their own word than like others.
+
+    Music or other speech passes that test only by chance. If no more pass than chance
+    explains, none is trusted.
+    """
+    classes = list(references)
+    n_rivals = min(_RIVALS, len(classes) - 1)
+    passed, tested = set(), 0
+    for row, voice in voices.items():
+        if row != references[labels[row]]:
+            at = classes.index(labels[row])
+            others = [references[classes[(at + k) % len(classes)]] for k in range(n_rivals + 1)]
+            distances = [_distance(voice, voices[other]) for other in others]
+            tested += 1
+            if distances[0] < min(distances[1:], default=0):
+                passed.add(row)
+    chance = 1 / max(1, n_rivals + 1)
+    # Three standard errors above chance, or, of a handful, nearly all.
+    needed = min(tested * chance + 3 * np.sqrt(tested * chance * (1 - chance)), 0.9 * tested)
+    return passed if len(passed) >= needed else set()
+
+
+def _warp(voice: Array, reference: Array, n_frames: int, n_nodes: int) -> Array:
+    """Return each frame's fractional place in the reference, by dynamic time warping."""
+    penalty = _PENALTY * voice.shape[1] ** 0.5
+    path = np.array(dtw.warping_path_fast(voice, reference, use_ndim=True, penalty=penalty))
+    matched = np.bincount(path[:, 0], path[:, 1]) / np.bincount(path[:, 0])
+    return stretch(matched, n_frames) * (n_nodes - 1) / (len(reference) - 1)
+
+
+def correspondences(
+    clips: Sequence[Stream], lengths: Array, labels: Array, use_audio: bool
+) -> Correspondence:
+    """Match the ``lengths`` spoken frames of each clip to the reference of its class."""
+    voices = {i: v for i, c in enumerate(clips) if use_audio and (v := _voice(c)) is not None}
+    members = [np.flatnonzero(labels == c).tolist() for c in range(labels.max() + 1)]
+    heard = {c: rows for c, m in enumerate(members) if (rows := [i for i in m if i in voices])}
+    references = {c: _medoid(rows, voices) for c, rows in heard.items()}
+    trusted = _trusted(voices, labels, references)
+    nodes: list[Array] = [np.empty(0)] * len(clips)
+    guided = np.zeros(len(clips), bool)
+    for c, rows in enumerate(members):
+        n_nodes = int(np.sort(lengths[rows])[len(rows) // 2])
+        if trusted.intersection(rows):
+            guided[references[c]], n_nodes = True, lengths[references[c]]
+        for row in rows:
+            place = np.linspace(0, n_nodes - 1, lengths[row])
+            if row in trusted:
+                place = _warp(voices[row], voices[references[c]], lengths[row], n_nodes)
+                guided[row] = True
+            nodes[row] = np.rint(place).astype(np.intp)
+    return Correspondence(nodes, guided)

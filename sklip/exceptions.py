@@ -1,0 +1,21 @@
+"""The errors that sklip raises about its input. Each is a ``ValueError``."""
+
+
+class SklipError(ValueError):
+    """Input that cannot be used. The message names the item, the cause and the way out."""
+
+
+class ReadError(SklipError):
+    """A file or folder that cannot be read as a clip."""
+
+
+class MissingFileError(ReadError, FileNotFoundError):
+    """A path that does not exist."""
+
+
+class NoFaceError(SklipError):
+    """A clip in which too few frames show a face."""
+
+
+class ModelsUnavailableError(SklipError):
+    """The face models are neither on disk nor to be downloaded."""

@@ -1,0 +1,119 @@
+"""Local binary pattern features."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from sklip._base import StatelessTransformer, check_counts, check_length, check_present, map_cells
+from sklip._signals import grey_clip, spoken
+from sklip._stream import Array, Stream, Utterances, frozen
+from sklip.dsp import lbp_histograms, lbp_top, stretch
+from sklip.dsp._lbp import N_CODES
+from sklip.exceptions import SklipError
+
+
+def _check_fits(clip: Stream, blocks: tuple[int, ...]) -> None:
+    if clip.shape[1] < blocks[-2] or clip.shape[2] < blocks[-1]:
+        raise SklipError(
+            f"its frames of {clip.shape[1:]} pixels cannot be cut into {blocks} blocks."
+            " Use fewer blocks or larger crops."
+        )
+
+
+class LBPFeatures(StatelessTransformer):
+    """Describe each frame by histograms of uniform local binary patterns (Zhou 2010).
+
+    The 59 codes are those of scikit-image's ``nri_uniform`` with eight neighbours. A frame's
+    vector runs over radii, then blocks row by row, then codes. Each histogram sums to 1.
+
+    Parameters
+    ----------
+    radii : tuple of int, default=(2, 3)
+        The distances of the neighbours in pixels.
+    blocks : (rows, columns), default=(5, 5)
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> LBPFeatures().fit_transform([np.zeros((10, 48, 64), np.uint8)])[0, 0]
+    Stream(10x2950, 25 Hz)
+    """
+
+    def __init__(
+        self, *, radii: tuple[int, ...] = (2, 3), blocks: tuple[int, int] = (5, 5)
+    ) -> None:
+        self.radii = radii
+        self.blocks = blocks
+
+    def _check_parameters(self) -> None:
+        check_counts(self.radii, "radii")
+        check_counts(self.blocks, "blocks", 2)
+
+    def _transform_one(self, cell: Stream | str) -> Stream:
+        clip = grey_clip(cell)
+        _check_fits(clip, self.blocks)
+        return clip.replace(frames=frozen(lbp_histograms(clip.frames, self.radii, self.blocks)))
+
+
+class LBPTOPFeatures(StatelessTransformer):
+    """Describe a whole clip by local binary patterns on three orthogonal planes.
+
+    This is the baseline of Zhou 2010. The output is a plain matrix with one row a clip, for
+    any scikit-learn classifier. Idle frames at the ends are left out, and each histogram is
+    square-rooted, which suits linear models.
+
+    Parameters
+    ----------
+    radius : int, default=3
+        The distance of the neighbours, in pixels and in frames.
+    blocks : (time, rows, columns), default=(3, 2, 5)
+    n_frames : int, default=24
+        The length to which each clip is stretched first.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> LBPTOPFeatures().fit_transform([np.zeros((10, 48, 64), np.uint8)]).shape
+    (1, 5310)
+    """
+
+    def __init__(
+        self, *, radius: int = 3, blocks: tuple[int, int, int] = (3, 2, 5), n_frames: int = 24
+    ) -> None:
+        self.radius = radius
+        self.blocks = blocks
+        self.n_frames = n_frames
+
+    def transform(self, X: Utterances) -> Array:
+        """Return float32 ``(n_clips, n_features)``."""
+        self._check_parameters()
+        cells = self._column(X, reset=False)
+        check_present(cells, self)
+        return np.array(map_cells(self._transform_one, cells))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """Return a name for each output column."""
+        width = 3 * N_CODES * int(np.prod(self.blocks))
+        return np.array([f"lbptopfeatures{i}" for i in range(width)], dtype=object)
+
+    def _check_parameters(self) -> None:
+        check_scalar(self.radius, "radius", Integral, min_val=1)
+        check_counts(self.blocks, "blocks", 3)
+        check_scalar(self.n_frames, "n_frames", Integral, min_val=self.blocks[0])
+
+    def _transform_one(self, cell: Stream | str) -> Array:
+        clip = grey_clip(cell)
+        _check_fits(clip, self.blocks)
+        check_length(clip)
+        frames = stretch(clip.frames[spoken(clip)], self.n_frames)
+        return np.sqrt(lbp_top(frames, self.radius, self.blocks))

@@ -1,0 +1,56 @@
+"""Acoustic features."""
+
+from numbers import Integral
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from sklip._base import StatelessTransformer
+from sklip._signals import acoustic_features, sound_of
+from sklip._stream import Stream, frozen
+from sklip.dsp._mfcc import N_BANDS
+
+
+class MFCCFeatures(StatelessTransformer):
+    """Turn sound into mel-frequency cepstral coefficients at 100 Hz.
+
+    A cell may be an audio or video file, a Stream of samples, or any Stream with a
+    soundtrack. A soundtrack that holds features already is passed through. A clip with no
+    sound gives a missing stream, None.
+
+    Parameters
+    ----------
+    n_coefficients : int, default=24
+        At most 32. The first is the mean level of the mel bands in decibels.
+    remove_mean : bool, default=True
+        Subtract each clip's mean, which takes the microphone and the loudness away.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> tone = Stream(np.sin(np.arange(16000) / 5), 16000)
+    >>> MFCCFeatures().fit_transform([tone])[0, 0].shape
+    (100, 24)
+    """
+
+    def __init__(self, *, n_coefficients: int = 24, remove_mean: bool = True) -> None:
+        self.n_coefficients = n_coefficients
+        self.remove_mean = remove_mean
+
+    def _check_parameters(self) -> None:
+        check_scalar(self.n_coefficients, "n_coefficients", Integral, min_val=1, max_val=N_BANDS)
+
+    def _transform_one(self, cell: Stream | str) -> Stream | None:
+        sound = sound_of(cell)
+        if sound is None:
+            return None
+        features = acoustic_features(sound, self.n_coefficients)
+        frames = features.frames.astype(np.float32)
+        if self.remove_mean:
+            frames -= frames.mean(axis=0)
+        parent = sound if isinstance(cell, str) else cell
+        return parent.replace(frames=frozen(frames), rate=features.rate, soundtrack=sound)

@@ -1,0 +1,16 @@
+"""Face detectors, and the tracker that turns video into mouth crops."""
+
+from sklip.roi._blazeface import BlazeFaceDetector
+from sklip.roi._cascade import CascadeDetector
+from sklip.roi._face import Face, FaceDetector
+from sklip.roi._tracker import Track
+from sklip.roi._transformer import MouthROITransformer
+
+__all__ = [
+    "BlazeFaceDetector",
+    "CascadeDetector",
+    "Face",
+    "FaceDetector",
+    "MouthROITransformer",
+    "Track",
+]

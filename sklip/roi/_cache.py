@@ -1,0 +1,64 @@
+"""Tracked clips, kept so that a search tracks each one once."""
+
+import os
+import random
+import threading
+from collections.abc import Hashable
+
+from sklip._stream import Stream
+from sklip.io._folder import frame_files
+from sklip.io._video import Footage
+from sklip.roi._tracker import Track
+
+Tracked = tuple[Footage, Track | None]
+
+
+def fingerprint(clip: Stream | str) -> Hashable:
+    """Return a value that changes whenever the clip's pixels may have."""
+    if isinstance(clip, Stream):
+        return clip.digest, clip.source
+    files = frame_files(clip) if os.path.isdir(clip) else [clip]
+    try:
+        stats = [os.stat(file) for file in files]
+    except OSError:
+        return clip  # Reading it will say what is wrong.
+    # The change time also moves when a copy keeps the size and the modification time.
+    return os.path.abspath(clip), tuple(
+        (os.path.basename(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
+        for file, s in zip(files, stats)
+    )
+
+
+class ClipCache:
+    """A dictionary of bounded size that evicts at random.
+
+    Evicting the oldest would never hit on a corpus that is larger than the cache and is read
+    in order, as every fold of a search reads it.
+    """
+
+    def __init__(self) -> None:
+        self._entries: dict[Hashable, tuple[Tracked, int]] = {}
+        self._keys: list[Hashable] = []
+        self._lock = threading.Lock()
+        self._random = random.Random(0)
+        self.nbytes = 0
+
+    def get(self, key: Hashable) -> Tracked | None:
+        return self._entries.get(key, (None, 0))[0]
+
+    def put(self, key: Hashable, value: Tracked, limit: float) -> None:
+        footage = value[0]
+        size = footage.images.nbytes + 64 * len(footage.times) + 1000
+        size += 0 if footage.soundtrack is None else footage.soundtrack.frames.nbytes
+        with self._lock:
+            if size > limit or key in self._entries:
+                return
+            while self.nbytes + size > limit:
+                victim = self._keys.pop(self._random.randrange(len(self._keys)))
+                self.nbytes -= self._entries.pop(victim)[1]
+            self._entries[key] = value, size
+            self._keys.append(key)
+            self.nbytes += size
+
+
+CACHE = ClipCache()

@@ -1,0 +1,123 @@
+"""One unbroken run of frames in which a head is followed, and the steady crops from it."""
+
+import cmath
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sklip._stream import Array
+from sklip.dsp import halve
+from sklip.io import Frame
+from sklip.roi._face import Face, xy
+from sklip.roi._flow import HeadTemplate
+from sklip.roi._tile import Tile
+
+_WINDOW = 3.0  # seconds of detections, each way, that are averaged; as much video is held back
+_JITTER = np.array(
+    [0.03, 0.03, 0.08, 0.08]
+)  # detector noise in x, y (face widths), log scale, roll
+
+
+class Crop(NamedTuple):
+    """The mouth in one frame: its image, its centre, and the vector along its top edge."""
+
+    number: int
+    image: Array
+    centre: complex
+    edge: complex
+
+
+class Shot:
+    """Follows a head from a first detection, and cuts the mouth from each frame.
+
+    Registration gives the head's motion, smooth but only relative. Each detection says where
+    the mouth is on that moving head, and their average places the crop.
+    """
+
+    def __init__(self, frame: Frame, face: Face, size: tuple[int, int], extent: float) -> None:
+        self._size, self._extent = size, extent
+        self._origin, self._axis = complex(*face.eyes), face.axis
+        self._speed = 0j
+        self._waiting: deque[tuple[int, float, Tile, complex, complex]] = deque()
+        self._keys: deque[tuple[float, Array]] = deque()  # time, and the mouth on the head
+        self._face = face
+        self._tile = self._cut_tile(frame)
+        self.yaws: list[float] = []
+        self.keep(frame, face)
+
+    def _cut_tile(self, frame: Frame) -> Tile:
+        width, (rows, columns) = abs(self._axis), self._size
+        crop = self._extent * width
+        reach = max(0.75 * width, 0.35 * width + 0.6 * crop * max(1, rows / columns))
+        step = min(crop / columns / 1.4, width / 60)
+        return Tile.around(frame, self._origin + 0.3j * self._axis, reach, step)
+
+    def locate(self, frame: Frame) -> float:
+        """Move to a new frame, and return how well the head matches there, up to 1."""
+        self._tile = self._cut_tile(frame)
+        guess = self._origin + 0.5 * self._speed
+        origin, axis, match = self._template.locate(self._tile, guess, self._axis)
+        if match < 0.5 or not 0.8 < abs(axis / self._axis) < 1.25:
+            return 0.0
+        self._speed, self._origin, self._axis = origin - self._origin, origin, axis
+        return match
+
+    @property
+    def face(self) -> Face:
+        """The last detection, moved along with the head."""
+        turn = self._axis / self._pose[1]
+        mouth, eyes = (
+            xy(self._origin + turn * (complex(*point) - self._pose[0]))
+            for point in (self._face.mouth, self._face.eyes)
+        )
+        return Face(mouth, eyes, *cmath.polar(self._face.axis * turn), self._face.yaw)
+
+    def keep(self, frame: Frame, face: Face | None = None) -> None:
+        """Accept the frame last located, with the face that was detected in it, if any."""
+        if face is not None:
+            place = (complex(*face.mouth) - self._origin) / self._axis
+            shape = cmath.log(face.axis / self._axis)
+            self._keys.append((frame.time, np.array([*xy(place), *xy(shape)])))
+            self._face, self._pose = face, (self._origin, self._axis)
+            self._template = HeadTemplate(self._tile, self._origin, self._axis, face)
+            self.yaws.append(face.yaw)
+            self.confirmed = frame.time
+        self._waiting.append((frame.index, frame.time, self._tile, self._origin, self._axis))
+
+    def drifted(self, face: Face) -> bool:
+        """Tell whether a detection is so far from the followed head that they have parted."""
+        moved = abs(complex(*face.eyes) - self._origin) > 0.25 * abs(self._axis)
+        return moved or abs(cmath.log(face.axis / self._axis)) > 0.35
+
+    def crops(self, *, final: bool) -> Iterator[Crop]:
+        """Yield the crops that no later detection can change: all of them, if ``final``."""
+        waiting = self._waiting
+        if not waiting or not (final or waiting[-1][1] - waiting[0][1] > 2 * _WINDOW):
+            return
+        ready = [w for w in waiting if final or w[1] < waiting[-1][1] - _WINDOW]
+        offsets = self._offsets(np.array([w[1] for w in ready]))
+        rows, columns = self._size
+        for x, y, zoom, roll in offsets.tolist():
+            index, _, tile, origin, axis = waiting.popleft()
+            centre = origin + axis * complex(x, y)
+            edge = self._extent * axis * cmath.exp(complex(zoom, roll))
+            # Cutting at twice the size and halving keeps fine texture from aliasing.
+            image = halve(tile.patch(centre, edge / (2 * columns), (2 * rows, 2 * columns)))
+            yield Crop(index, image, centre, edge)
+        while len(self._keys) > 1 and self._keys[1][0] < ready[-1][1] - _WINDOW:
+            self._keys.popleft()
+
+    def _offsets(self, times: Array) -> Array:
+        """Return the mouth's place on the head at each time, as x, y, log scale and roll."""
+        when, measured = map(np.array, zip(*self._keys))
+
+        def averaged(at: Array) -> Array:
+            weights = np.maximum(1 - ((at[:, None] - when) / _WINDOW) ** 4, 1e-9)
+            return weights @ measured / weights.sum(axis=1, keepdims=True)
+
+        # What exceeds the detector's noise is real, such as a turn of the head, and is followed.
+        residual = measured - averaged(when)
+        real = residual - np.clip(residual, -_JITTER, _JITTER)
+        return averaged(times) + np.column_stack([np.interp(times, when, r) for r in real.T])

@@ -1,0 +1,179 @@
+"""One pass over a video: find a face, follow it, and keep only its mouth."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklip._stream import Array
+from sklip.dsp import interpolate, resize
+from sklip.exceptions import NoFaceError
+from sklip.io import Frame
+from sklip.io._video import Footage, Video, read_footage
+from sklip.roi._face import Face, FaceDetector
+from sklip.roi._shot import Crop, Shot
+
+_CHANGED, _LOST = 0.85, 0.6  # matches with the template below which to detect early, or give up
+_RETRY = 0.2  # seconds between detections while they fail, or while the face keeps changing
+_UNCONFIRMED = 2.0  # seconds past a failed detection for which a head is still followed
+_SEARCH_GAP = 1.0  # the longest wait, in seconds, between searches of the whole frame
+_PROFILE_YAW = 0.4  # about 35 degrees
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Where the mouth is in each frame of a clip, as the clip was filmed.
+
+    Attributes
+    ----------
+    boxes : ndarray of shape (n_frames, 4)
+        Left, top, width and height of the crop in pixels of the upright frame, before it is
+        turned about its centre by ``angles``.
+    angles : ndarray of shape (n_frames,)
+        The roll of the crop in degrees, clockwise.
+    found : ndarray of bool
+        Whether the face was detected or followed. Other frames are interpolated.
+    times : ndarray of shape (n_frames,)
+        Seconds from the first frame.
+    view : {"frontal", "profile"}
+    side : {"left", "right"}
+        The way the nose points in the image. It means little in a frontal view.
+    """
+
+    boxes: Array
+    angles: Array
+    found: Array
+    times: Array
+    view: str
+    side: str
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """The settings of `MouthROITransformer` that decide a clip's crops."""
+
+    detector: FaceDetector | None
+    size: tuple[int, int]
+    extent: float
+    interval: float
+    view: str
+    person: str | tuple[float, float]
+    min_found: float
+
+    def __call__(self, video: Video) -> tuple[Footage, Track | None]:
+        if self.detector is None:
+            return read_footage(video, lambda frame: resize(frame.grey, self.size)), None
+        follower = _Follower(self, self.detector)
+        times, indices, places = [], [], []
+        pixels = bytearray()  # grows in place, where stacking a list would hold two copies
+
+        def collect(crops: Iterable[Crop]) -> None:
+            for crop in crops:
+                indices.append(crop.number)
+                places.append((crop.centre, crop.edge))
+                pixels.extend(crop.image.data)
+
+        for frame in video:
+            times.append(frame.time)
+            collect(follower.step(frame))
+        collect(follower.end_shot())
+        if not indices or len(indices) < self.min_found * len(times):
+            raise NoFaceError(
+                f"a face was found in {len(indices)} of {len(times)} frames. Trim the clip to"
+                " where the face shows. If the clip shows only a mouth, use"
+                " MouthROITransformer(detector=None), or cropped=True in a preset."
+            )
+        images = np.frombuffer(pixels, np.uint8).reshape(-1, *self.size)
+        track = self._track(np.array(times), indices, np.array(places), np.median(follower.yaws))
+        if not track.found.all():
+            # Whatever was there in place of the face is never shown to a reader.
+            images = interpolate(images, np.interp(times, track.times[indices], range(len(images))))
+        if track.view == "profile" and track.side == "right":
+            images = np.ascontiguousarray(images[:, :, ::-1])
+        return Footage.of(video, images, track.times), track
+
+    def _track(self, times: Array, indices: list[int], places: Array, yaw: float) -> Track:
+        centre, edge = (np.interp(times, times[indices], values) for values in places.T)
+        extent = np.abs(edge)[:, None] * [1, self.size[0] / self.size[1]]
+        corner = np.column_stack([centre.real, centre.imag]) + 0.5 - extent / 2
+        view = self.view
+        if view == "auto":
+            view = "profile" if abs(yaw) >= _PROFILE_YAW else "frontal"
+        found = np.isin(np.arange(len(times)), indices)
+        side = "right" if yaw > 0 else "left"
+        return Track(np.hstack([corner, extent]), np.angle(edge, True), found, times, view, side)
+
+
+class _Follower:
+    """Decides, frame by frame, whether to follow the head, detect it again or search for it."""
+
+    def __init__(self, settings: Tracker, detector: FaceDetector) -> None:
+        self.settings, self.detector = settings, detector
+        self.shot: Shot | None = None
+        self.last: tuple[Frame, Face] | None = None  # the latest detection of our person
+        self.yaws: list[float] = []
+        self.tried = self.seen = self.next_search = 0.0
+
+    def step(self, frame: Frame) -> Iterator[Crop]:
+        near = None if self.last is None else self.last[1]
+        if self.shot is not None:
+            if self._follow(self.shot, frame):
+                self.seen = frame.time
+                yield from self.shot.crops(final=False)
+                return
+            near = self.shot.face
+            yield from self.end_shot()
+        face = None
+        if near is not None and frame.time - self.seen < _SEARCH_GAP:
+            face = self.detector.follow(frame, near)
+        if face is None and frame.time >= self.next_search:
+            face = self._search(frame)
+            # Searches thin out, so that a long stretch without a face passes quickly.
+            self.next_search = frame.time + min(_SEARCH_GAP, (frame.time - self.seen) / 8)
+        if face is not None:
+            self.shot = Shot(frame, face, self.settings.size, self.settings.extent)
+            self.last, self.tried, self.seen = (frame, face), frame.time, frame.time
+
+    def _follow(self, shot: Shot, frame: Frame) -> bool:
+        """Carry the shot into this frame, or return False if it has ended."""
+        match, interval = shot.locate(frame), self.settings.interval
+        if match < _LOST:
+            return False
+        doubtful = match < _CHANGED or self.tried > shot.confirmed
+        face = None
+        if frame.time - self.tried >= (min(_RETRY, interval) if doubtful else interval) - 1e-3:
+            face, self.tried = self.detector.follow(frame, shot.face), frame.time
+            stale = match < _CHANGED or frame.time - shot.confirmed > interval + _UNCONFIRMED
+            if stale if face is None else shot.drifted(face):
+                return False
+        if face is not None:
+            self.last = frame, face
+        shot.keep(frame, face)
+        return True
+
+    def end_shot(self) -> Iterator[Crop]:
+        shot, self.shot = self.shot, None
+        if shot is None:
+            return
+        # One detection that several later looks could not repeat was no face.
+        if len(shot.yaws) > 1 or self.tried - shot.confirmed < self.settings.interval + 3 * _RETRY:
+            self.yaws += shot.yaws
+            yield from shot.crops(final=True)
+
+    def _search(self, frame: Frame) -> Face | None:
+        faces = (face for face in self.detector.detect(frame) if not self._bystander(face))
+        person = self.settings.person
+        if person == "largest":
+            return next(faces, None)
+        if isinstance(person, str):
+            sign = 1 if person == "left" else -1
+            return min(faces, key=lambda face: sign * face.mouth[0], default=None)
+        spot = complex(person[0] * frame.width, person[1] * frame.height)
+        return min(faces, key=lambda face: abs(complex(*face.mouth) - spot), default=None)
+
+    def _bystander(self, face: Face) -> bool:
+        """Tell whether this face was already there, beside our person, when they were last seen."""
+        if self.last is None or face.overlaps(self.last[1]):
+            return False
+        before = self.detector.follow(self.last[0], face)
+        return before is not None and not before.overlaps(self.last[1])

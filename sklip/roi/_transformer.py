@@ -1,0 +1,266 @@
+"""MouthROITransformer."""
+
+import copy
+import functools
+import warnings
+from collections.abc import Hashable
+from numbers import Real
+from typing import Any, Self
+
+import cv2
+import joblib
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_scalar
+
+from sklip._base import (
+    StreamTransformer,
+    check_choice,
+    check_counts,
+    check_finite,
+    check_present,
+    iter_cells,
+    single_column,
+)
+from sklip._stream import DEFAULT_RATE, Array, Cell, Stream, Utterances, as_column, naming
+from sklip.exceptions import ModelsUnavailableError
+from sklip.io._video import open_video
+from sklip.roi._blazeface import BlazeFaceDetector
+from sklip.roi._cache import CACHE, Tracked, fingerprint
+from sklip.roi._cascade import CascadeDetector
+from sklip.roi._face import FaceDetector
+from sklip.roi._models import model_folder
+from sklip.roi._tracker import Track, Tracker
+
+_DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
+#: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
+_CROP_VERSION = 1
+
+
+@functools.cache  # scikit-learn resets the registry that would otherwise show a warning once.
+def _warn_once(message: str) -> None:
+    warnings.warn(message, stacklevel=4)
+
+
+def _automatic_detector() -> str:
+    try:
+        model_folder()
+    except ModelsUnavailableError as error:
+        _warn_once(f"{error} Using detector='cascade', which is slower and less exact.")
+        return "cascade"
+    return "blazeface"
+
+
+def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
+    """Track one clip. ``key`` stands for the other arguments in a disk cache."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # On images this small, OpenCV's threads only contend with n_jobs.
+    try:
+        footage, track = tracker(
+            open_video(check_finite(clip) if isinstance(clip, Stream) else clip)
+        )
+    finally:
+        cv2.setNumThreads(threads)
+    return footage._replace(rate=clip.rate) if isinstance(clip, Stream) else footage, track
+
+
+def _track_cached(memory: Any, settings: str, tracker: Tracker, clip: Stream | str) -> Tracked:
+    if memory is None or (isinstance(clip, Stream) and tracker.detector is None):
+        return _track(None, tracker, clip)
+    memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
+    cached = memory.cache(_track, ignore=["tracker", "clip"])
+    return cached(repr((settings, fingerprint(clip))), tracker, clip)
+
+
+class MouthROITransformer(StreamTransformer):
+    """Find the mouth in each clip, and return steady grey crops of it.
+
+    A face is detected every ``interval`` seconds and followed in between by Lucas-Kanade
+    registration. Crops are normalised for scale and roll, and cut as the frames are decoded.
+
+    Parameters
+    ----------
+    detector : {"auto", "blazeface", "cascade"}, FaceDetector or None, default="auto"
+        ``"blazeface"`` runs Google's two face models, which are downloaded on first use or read
+        from the folder named by ``SKLIP_MODELS``. ``"cascade"`` runs OpenCV's Haar cascades.
+        ``"auto"`` is the first where the models can be had, and else warns and is the second.
+        None means that the clips show only a mouth already: they are resized.
+    size : (height, width), default=(48, 64)
+        The crop in pixels.
+    extent : float, default=0.62
+        The width of the crop as a share of the face's.
+    view : {"auto", "frontal", "profile"}, default="auto"
+        Crops of a profile are mirrored, where needed, so that the nose points left.
+        ``"auto"`` calls a clip a profile if its median yaw passes about 35 degrees.
+    person : {"largest", "left", "right"} or (x, y), default="largest"
+        Whom to track. A pair is the point nearest their mouth, as shares of the frame.
+    interval : float, default=1.0
+        Seconds between detections while the head is followed well. 0 detects in every frame.
+    min_found : float, default=0.33
+        The share of frames that must show the face. The rest are interpolated from them.
+    cache_size : float, default=1024
+        Megabytes of crops and sound that each process keeps for later folds. 0 keeps none.
+    memory : str, path or joblib.Memory, optional
+        A folder in which tracked clips are also kept, for all processes and later runs.
+    n_jobs : int, optional
+        Clips tracked at once, as in joblib.
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    detector_ : str, FaceDetector or None
+        The detector in use. It does not change after ``fit``.
+    rate_ : float
+        The median frame rate of the training clips. Every output is resampled to it.
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> from sklip.datasets import make_talking_faces
+    >>> faces = make_talking_faces(n_words=1, n_speakers=1, n_takes=1, random_state=0)
+    >>> MouthROITransformer(detector="cascade").fit_transform(faces.data)[0, 0].shape[1:]
+    (48, 64)
+    """
+
+    def __init__(
+        self,
+        detector: str | FaceDetector | None = "auto",
+        *,
+        size: tuple[int, int] = (48, 64),
+        extent: float = 0.62,
+        view: str = "auto",
+        person: str | tuple[float, float] = "largest",
+        interval: float = 1.0,
+        min_found: float = 0.33,
+        cache_size: float = 1024,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.detector = detector
+        self.size = size
+        self.extent = extent
+        self.view = view
+        self.person = person
+        self.interval = interval
+        self.min_found = min_found
+        self.cache_size = cache_size
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
+        """Settle the detector and the frame rate. The clips are tracked, and cached."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Utterances, y: ArrayLike | None = None) -> Array:
+        """Fit, and return the crops of the same clips."""
+        return self._crops(*self._fit(X))
+
+    def transform(self, X: Utterances) -> Array:
+        """Return a table of one column: uint8 crops ``(T, height, width)`` at ``rate_``."""
+        cells = self._column(X, reset=False)
+        return self._crops(cells, self._tracked(cells, self.detector_))
+
+    def track(self, X: Utterances) -> list[Track]:
+        """Return a `Track` for each clip: its boxes, found frames, view and side.
+
+        It needs no ``fit``.
+        """
+        detector = self.detector_ if hasattr(self, "detector_") else self._resolved_detector()
+        if detector is None:
+            raise ValueError("detector=None tracks nothing. Choose a detector.")
+        cells = single_column(X, self)
+        check_present(cells, self)
+        tracked = self._tracked(cells, detector)
+        return [copy.deepcopy(track) for _, track in tracked.values() if track is not None]
+
+    def _fit(self, X: Utterances) -> tuple[list[Cell], dict[int, Tracked]]:
+        cells, detector = single_column(X, self), self._resolved_detector()
+        tracked = self._tracked(cells, detector)
+        rates = sorted(footage.rate for footage, _ in tracked.values())
+        self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
+        self.detector_, self.n_features_in_ = detector, 1
+        return cells, tracked
+
+    def _crops(self, cells: list[Cell], tracked: dict[int, Tracked]) -> Array:
+        out: list[Cell] = [None] * len(cells)
+        for row, (footage, _) in tracked.items():
+            cell, images = cells[row], footage.at(self.rate_)
+            if isinstance(cell, Stream):
+                out[row] = cell.replace(frames=images, rate=self.rate_)
+            else:
+                out[row] = Stream(images, self.rate_, soundtrack=footage.soundtrack, source=cell)
+        return as_column(out)
+
+    def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked]:
+        """Return the tracked clips by row: from this process's cache, or else from workers."""
+        tracker = self._tracker(detector)
+        settings = joblib.hash((_CROP_VERSION, tracker))
+        keys: dict[int, Hashable] = {}
+        done, todo = {}, {}
+        for row, cell in enumerate(cells):
+            if cell is None:
+                continue
+            # Hashing ready-cut mouths would cost as much as resizing them.
+            if self.cache_size and (detector is not None or isinstance(cell, str)):
+                with naming(cell, row):
+                    keys[row] = settings, fingerprint(cell)
+            if row in keys and (hit := CACHE.get(keys[row])):
+                done[row] = hit
+            else:
+                todo[row] = cell
+        work = functools.partial(_track_cached, self.memory, settings, tracker)
+        progress = "Tracking mouths" if self.verbose else None
+        results = iter_cells(work, todo, n_jobs=self.n_jobs, progress=progress)
+        for result, row in zip(results, todo):
+            done[row] = result
+            if row in keys:
+                CACHE.put(keys[row], result, self.cache_size * 2**20)
+        return dict(sorted(done.items()))
+
+    def _tracker(self, detector: Any) -> Tracker:
+        check_counts(self.size, "size", 2)
+        check_choice(self.view, "view", ("auto", "frontal", "profile"))
+        if isinstance(self.person, str) or np.shape(self.person) != (2,):
+            check_choice(self.person, "person", ("largest", "left", "right"))
+        check_scalar(self.extent, "extent", Real, min_val=0.1, max_val=2)
+        check_scalar(self.interval, "interval", Real, min_val=0)
+        check_scalar(self.min_found, "min_found", Real, min_val=0, max_val=1)
+        check_scalar(self.cache_size, "cache_size", Real, min_val=0)
+        if detector == "blazeface":
+            model_folder()  # Without its files a fitted transformer raises, cached clips or not.
+        return Tracker(
+            _DETECTORS[detector]() if isinstance(detector, str) else detector,
+            (int(self.size[0]), int(self.size[1])),
+            self.extent,
+            self.interval,
+            self.view,
+            self.person,
+            self.min_found,
+        )
+
+    def _resolved_detector(self) -> Any:
+        if isinstance(self.detector, FaceDetector):
+            return self.detector
+        check_choice(self.detector, "detector", ("auto", *_DETECTORS, None))
+        if self.detector == "auto":
+            return getattr(self, "_automatic", None) or _automatic_detector()
+        return self.detector
+
+    # A search sends each worker an unfitted copy. Settling "auto" as that copy leaves, and
+    # keeping the answer through clones, gives all workers one detector and one warning.
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if self.detector == "auto" and "detector_" not in state:
+            state["_automatic"] = self._resolved_detector()
+        return state
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if hasattr(self, "_automatic"):
+            twin._automatic = self._automatic
+        return twin
