@@ -6,6 +6,7 @@ alone, and each result is given for the other folds and for the whole protocol.
 
 import functools
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -144,3 +145,10 @@ def evaluate(name, model, task, *, tuning=False, variants=None, errors=False, n_
         )
         print(f"{name + ' ' + variant:60} {column.mean():5.1f}{apart}", flush=True)
     return scores
+
+
+def run_named(*parts):
+    """Run the functions that the command line names, or all of them."""
+    named = [part for part in parts if part.__name__ in sys.argv]
+    for part in named or parts:
+        part()

@@ -3,18 +3,27 @@
 MEDIAPIPE_PYTHON names the Python of an environment that has mediapipe==0.10.21.
 """
 
+import copy
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
-import scipy.linalg
-from skimage.feature import local_binary_pattern
-
 import protocols
-from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer
+import scipy.linalg
+from hmmlearn.hmm import GMMHMM
+from skimage.feature import local_binary_pattern
 from timing import compare, one_core, seconds
+
+from sklip import (
+    GraphEmbeddingClassifier,
+    LBPFeatures,
+    MouthROITransformer,
+    MultiStreamHMMClassifier,
+)
+from sklip.hmm._graph import transcript_graph
+from sklip.hmm._hmmlearn import adopt
+from sklip.hmm._training import expectation
 
 
 def lbp():
@@ -53,8 +62,37 @@ def graph():
     compare("GraphEmbeddingClassifier.fit, 90 clips", ours, "one thin SVD, float32", peer)
 
 
+def hmm():
+    """Ten words of 10 states, 8 Gaussians and 41 dimensions, on clips of 100 frames."""
+    rng, models = np.random.default_rng(0), {}
+    for word in range(10):
+        model = models[word] = GMMHMM(10, 8, n_iter=1, init_params="", covariance_type="diag")
+        model.startprob_, model.transmat_ = np.eye(10)[0], 0.9 * np.eye(10) + 0.1 * np.eye(10, k=1)
+        model.transmat_[-1, -1], model.weights_, model.n_features = 1, np.full((10, 8), 1 / 8), 41
+        model.means_, model.covars_ = rng.normal(size=(10, 8, 41)), np.ones((10, 8, 41))
+    clips = [models[0].sample(100, random_state=seed)[0] for seed in range(100)]
+    topology, mixtures = adopt([models[0]])
+    graphs, rows = [transcript_graph(topology, [0])] * len(clips), [[clip] for clip in clips]
+
+    def step():
+        mixtures.reestimated(expectation(graphs, rows, [mixtures], np.ones(1))[1][0], 0)
+
+    # hmmlearn's fit always runs k-means first, which is not part of an iteration.
+    peer = copy.deepcopy(models[0])
+    frames, lengths = np.vstack(clips), [100] * len(clips)
+    peer._init = lambda *_: peer._init_covar_priors() or peer._fix_priors_shape()
+    theirs = seconds(lambda: copy.copy(peer).fit(frames, lengths))
+    compare("EM iteration", seconds(step), "hmmlearn GMMHMM", theirs)
+    classifier = MultiStreamHMMClassifier.from_hmmlearn(models)
+    theirs = seconds(lambda: [[model.score(c) for model in models.values()] for c in clips])
+    compare(
+        "MultiStreamHMMClassifier.predict",
+        seconds(lambda: classifier.predict(clips)),
+        "hmmlearn GMMHMM",
+        theirs,
+    )
+
+
 if __name__ == "__main__":
     one_core()
-    for step in (lbp, tracking, graph):
-        if step.__name__ in sys.argv or len(sys.argv) == 1:
-            step()
+    protocols.run_named(lbp, tracking, graph, hmm)

@@ -234,7 +234,7 @@ def encode_labels(y: ArrayLike | None, cells: Sequence[Cell], user: object) -> t
     return classes, labels
 
 
-def canonical_order(streams: Sequence[Stream], keys: Array) -> list[int]:
+def canonical_order(streams: Sequence[Stream], keys: Array | Sequence[Any]) -> list[int]:
     """Return an order of the rows that depends on their content, and not on how they came."""
 
     def fingerprint(row: int) -> tuple[Any, ...]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sklip._base import check_finite
 from sklip._stream import Array, Stream, frozen
-from sklip.dsp import MFCC_RATE, as_grey, mfcc, speech_span
+from sklip.dsp import MFCC_RATE, as_grey, loud_span, mfcc, speech_span
 from sklip.exceptions import SklipError
 from sklip.io import read_video
 from sklip.io._container import sound_in
@@ -17,12 +17,21 @@ def grey_clip(cell: Stream | str) -> Stream:
     """Return the cell as grey uint8 frames, with ``speech`` filled in from its pixels."""
     clip = read_video(cell, grey=True) if isinstance(cell, str) else check_finite(cell)
     clip = clip.replace(frames=frozen(as_grey(clip.frames)))
-    span = spoken(clip)
-    return clip.replace(speech=(span.start / clip.rate, span.stop / clip.rate))
+    return clip.replace(speech=in_seconds(spoken(clip), clip.rate))
+
+
+def in_seconds(span: slice, rate: float) -> tuple[float, float]:
+    """Return when a run of frames starts and ends."""
+    return span.start / rate, span.stop / rate
+
+
+def centred(frames: Array, span: slice) -> Array:
+    """Subtract the mean of the spoken frames, which pauses around them do not change."""
+    return frames - frames[span].mean(axis=0, dtype=np.float32)
 
 
 def spoken(stream: Stream) -> slice:
-    """Return the frames of a visual stream that are speech, and not idle."""
+    """Return the frames of a stream that are speech, and not idle."""
     if stream.speech is None:
         return speech_span(stream.frames, stream.rate)
     first = min(max(0, round(stream.speech[0] * stream.rate)), len(stream) - 1)
@@ -60,15 +69,16 @@ def acoustic_features(sound: Stream, n_coefficients: int) -> Stream:
     """Return the MFCCs of samples. Features are returned as they are."""
     if not is_samples(sound):
         return check_finite(sound)
-    return Stream(frozen(mfcc(mono(sound), sound.rate, n_coefficients)), MFCC_RATE)
+    cepstra = frozen(mfcc(mono(sound), sound.rate, n_coefficients))
+    speech = in_seconds(loud_span(cepstra[:, 0], MFCC_RATE), MFCC_RATE)
+    return Stream(cepstra, MFCC_RATE, speech=speech)
 
 
-def guide(stream: Stream) -> Stream | None:
-    """Return features of the soundtrack to align by, or None if it is absent or monotonous.
+def guide(sound: Stream | None) -> Stream | None:
+    """Return features of a soundtrack to align by, or None if it is absent or monotonous.
 
     Whether it holds the right words can only be told by comparing clips.
     """
-    sound = stream.soundtrack
     if sound is None or sound.duration < 0.05 or not np.isfinite(sound.frames).all():
         return None
     features = acoustic_features(sound, 13)
@@ -76,3 +86,11 @@ def guide(stream: Stream) -> Stream | None:
         quiet, loud = np.percentile(features.frames[:, 0], [3, 97])
         return features if loud - quiet >= _SPEECH_RANGE else None
     return features if np.ptp(features.frames, axis=0).any() else None
+
+
+def beyond_chance(n_passed: int, n_tested: int, n_rivals: int) -> bool:
+    """Tell whether soundtracks beat rival words more often than music or other speech would."""
+    chance = 1 / (1 + max(0, n_rivals))
+    # Three standard errors above chance or, of a handful, nearly all.
+    needed = n_tested * chance + 3 * np.sqrt(n_tested * chance * (1 - chance))
+    return n_passed >= min(needed, 0.9 * n_tested)

@@ -47,8 +47,8 @@ class Stream:
     source : str or path, optional
         The file that the frames came from, for error messages.
     speech : (start, end), optional
-        The seconds in which the lips move. Visual feature transformers fill it in from
-        the pixels where it is not given.
+        The seconds that hold speech. Feature transformers fill it in, from the movement of
+        the pixels or from the loudness.
 
     Examples
     --------

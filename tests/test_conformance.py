@@ -28,22 +28,29 @@ from sklearn.utils import estimator_checks, get_tags
 import sklip
 from sklip import Stream
 from sklip._stream import as_column
+from sklip.dsp import dct_coefficients
 
 
 class Case(NamedTuple):
     estimator: BaseEstimator
-    takes: str  # "pixels" or "features"
+    takes: str  # "pixels", "histograms" or "features"
     then: tuple = ()  # for a transformer, the steps that make a classifier of it
 
 
 GRAPH = sklip.GraphEmbeddingClassifier(n_axes=30)
+HMM = sklip.MultiStreamHMMClassifier()
 SMALL_LBP = sklip.LBPFeatures(blocks=(2, 2))
 CASES = [
     Case(sklip.MouthROITransformer(None, size=(24, 32)), "pixels", (SMALL_LBP, GRAPH)),
     Case(SMALL_LBP, "pixels", (GRAPH,)),
     Case(sklip.LBPTOPFeatures(blocks=(2, 1, 2)), "pixels", (RidgeClassifier(0.01),)),
     Case(sklip.MFCCFeatures(), "pixels", (GRAPH,)),
-    Case(GRAPH, "features"),
+    Case(sklip.AddNoise(20, random_state=0), "pixels", (sklip.MFCCFeatures(), GRAPH)),
+    Case(sklip.DCTLDAMLLT(8, n_static=8, rate=50, context=2, shrinkage=0.2), "pixels", (HMM,)),
+    Case(sklip.LDAMLLT(8, shrinkage=0.3), "features", (HMM,)),
+    Case(GRAPH, "histograms"),
+    Case(HMM, "features"),
+    Case(sklip.MultiStreamHMMRecognizer(grammar=[["mama", "fifi", "lulu"]]), "features"),
 ]
 
 
@@ -59,7 +66,15 @@ transformers = cases(lambda estimator: hasattr(estimator, "transform"))
 
 @pytest.fixture
 def X(case, mouths, lbp):
-    return lbp if case.takes == "features" else as_column(mouths.data)
+    if case.takes == "histograms":
+        return lbp
+    if case.takes == "pixels":
+        return as_column(mouths.data)
+    cosines = [
+        dct_coefficients(clip.frames, np.array([2, 4, 64, 66, 128, 130, 192, 256]))
+        for clip in mouths.data
+    ]
+    return as_column([clip.replace(frames=c - c.mean(0)) for clip, c in zip(mouths.data, cosines)])
 
 
 @pytest.fixture
@@ -261,4 +276,4 @@ def test_bad_targets_and_shapes_are_named(estimator, X, y):
     with pytest.raises(ValueError, match=r"row 1: .*missing"):
         estimator.fit([X[0, 0], None], y[[0, 3]])
     with pytest.raises(ValueError, match="row 0: "):
-        estimator.fit(X, y).predict([Stream(np.ones((20, 7)), 25)])
+        estimator.fit(X, y).predict([Stream(np.ones((20, 3)), 25)])

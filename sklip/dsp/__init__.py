@@ -1,27 +1,37 @@
 """Signal processing on plain arrays, time first."""
 
-from sklip.dsp._activity import speech_span
+from sklip.dsp._activity import loud_span, speech_span
+from sklip.dsp._dct import dct_coefficients
 from sklip.dsp._image import as_grey, as_pixels, halve, resize
-from sklip.dsp._lbp import block_histograms, lbp_codes, lbp_histograms, lbp_top
+from sklip.dsp._lbp import lbp_codes, lbp_histograms, lbp_top
+from sklip.dsp._lda import class_sums, lda, lda_mllt, mllt
 from sklip.dsp._mfcc import MFCC_RATE, mfcc
 from sklip.dsp._pca import principal_axes
-from sklip.dsp._time import at_rate, interpolate, steady_rate, stretch
+from sklip.dsp._time import at_rate, interpolate, sample, splice, steady_rate, stretch, ticks
 
 __all__ = [
     "MFCC_RATE",
     "as_grey",
     "as_pixels",
     "at_rate",
-    "block_histograms",
+    "class_sums",
+    "dct_coefficients",
     "halve",
     "interpolate",
     "lbp_codes",
     "lbp_histograms",
     "lbp_top",
+    "lda",
+    "lda_mllt",
+    "loud_span",
     "mfcc",
+    "mllt",
     "principal_axes",
     "resize",
+    "sample",
     "speech_span",
+    "splice",
     "steady_rate",
     "stretch",
+    "ticks",
 ]

@@ -1,13 +1,22 @@
-"""Where in a clip the lips move."""
+"""Where in a clip the speech is."""
 
-import cv2
+from functools import lru_cache
+
 import numpy as np
+from scipy.ndimage import median_filter
 
 from sklip._stream import Array
 
-_THUMBNAIL = (12, 8)  # width, height: coarse enough to average sensor noise away
+_THUMBNAIL = (8, 12)  # coarse enough to average sensor noise away
 _LAG = 0.08  # seconds between compared frames; repeated frames fall within it
 _ONSET = 0.2  # of the fastest movement
+
+
+@lru_cache
+def _averager(size: int, n: int) -> Array:
+    """Return the ``(size, n)`` matrix that averages pixels into n runs."""
+    member = np.eye(min(n, size), dtype=np.float32)[np.arange(size) * min(n, size) // size]
+    return member / member.sum(axis=0)
 
 
 def speech_span(frames: Array, rate: float) -> slice:
@@ -17,8 +26,10 @@ def speech_span(frames: Array, rate: float) -> slice:
     movement, so stillness added at either end does not move the span.
     """
     if frames.ndim == 3:
-        small = [cv2.resize(f, _THUMBNAIL, interpolation=cv2.INTER_AREA) for f in frames]
-        points = np.array(small, np.float32).reshape(len(frames), -1)
+        rows, columns = map(_averager, frames.shape[1:], _THUMBNAIL)
+        pieces = np.array_split(frames, 1 + frames.size // 2**14)  # small enough to stay in cache
+        points = np.concatenate([rows.T @ (piece.astype("f") @ columns) for piece in pieces])
+        points = points.reshape(len(frames), -1)
         points -= points.mean(axis=1, keepdims=True)  # a flicker is not a movement
     else:
         points = frames.reshape(len(frames), -1).astype(np.float32, copy=False)
@@ -30,3 +41,11 @@ def speech_span(frames: Array, rate: float) -> slice:
         return slice(0, len(frames))
     # The first fast step ends at frame moving[0], and the last starts at moving[-1] - lag.
     return slice(max(0, int(moving[0]) - 1), min(len(frames), int(moving[-1]) - lag + 2))
+
+
+def loud_span(levels: Array, rate: float) -> slice:
+    """Return the frames from the first loud sound to the last, given levels in any log unit."""
+    smooth = median_filter(levels, 1 + 2 * round(0.03 * rate), mode="nearest")  # no clicks
+    quiet, loud = np.percentile(smooth, 5), smooth.max()
+    above = np.flatnonzero(smooth >= loud - 0.55 * (loud - quiet))
+    return slice(int(above[0]), int(above[-1]) + 1)

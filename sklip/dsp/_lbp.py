@@ -1,11 +1,12 @@
 """Uniform local binary patterns of eight neighbours (Ojala et al. 2002, as Zhou 2010 cites it)."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
 
-from sklip._stream import Array
+from sklip._stream import Array, frozen
 
 N_CODES = 59
 
@@ -59,32 +60,52 @@ def _patterns(image: Array, radius: int, padded: Array, out: Array) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _codes(frames: Array, radius: int, table: Array) -> Array:
+def _all_patterns(frames: Array, radius: int) -> Array:
+    """Return ``(T, h, w + 2 * radius)`` patterns. The columns past w mean nothing."""
     n_frames, height, width = frames.shape
     stride = width + 2 * radius
     padded = np.zeros((height + 2 * radius) * stride, np.float32)
-    patterns = np.empty(height * stride, np.uint8)
-    out = np.empty(frames.shape, np.uint8)
+    out = np.empty((n_frames, height * stride), np.uint8)
     for t in range(n_frames):
-        _patterns(frames[t], radius, padded, patterns)
-        for y in range(height):
-            row, source = out[t, y], patterns[y * stride :]
-            for x in range(width):
-                row[x] = table[source[x]]
-    return out
+        _patterns(frames[t], radius, padded, out[t])
+    return out.reshape(n_frames, height, stride)
 
 
 @njit(cache=True, nogil=True)
-def _count(codes: Array, row_bins: Array, column_bins: Array, out: Array) -> None:
+def _count(patterns: Array, table: Array, rows: Array, columns: Array, out: Array) -> None:
+    """Write histograms to ``out``. ``rows`` and ``columns`` add up to each pixel's first bin."""
     counts = np.empty(out.shape[1], np.uint32)
-    for t in range(codes.shape[0]):
+    for t in range(patterns.shape[0]):
         counts[:] = 0
-        for y in range(codes.shape[1]):
-            row, bins = codes[t, y], counts[row_bins[y] :]
-            for x in range(len(row)):
-                bins[column_bins[x] + row[x]] += np.uint32(1)
-        for i in range(len(counts)):
-            out[t, i] = counts[i]
+        for y in range(len(rows)):
+            row, bins = patterns[t, y], counts[rows[y] :]
+            for x in range(len(columns)):
+                bins[columns[x] + table[row[x]]] += np.uint32(1)
+        for first in range(0, len(counts), N_CODES):
+            block, target = counts[first : first + N_CODES], out[t, first : first + N_CODES]
+            scale = np.float32(1 / block.sum())
+            for i in range(N_CODES):
+                target[i] = np.float32(block[i]) * scale
+
+
+def _patterns_of(frames: Array, radius: int) -> Array:
+    # Read-only and contiguous, so that one compiled signature serves all callers.
+    return _all_patterns(frozen(np.ascontiguousarray(frames)), int(radius))
+
+
+@lru_cache
+def _first_bins(size: int, n_blocks: int, stride: int) -> Array:
+    runs = np.diff(np.arange(n_blocks + 1) * size // n_blocks)
+    return np.repeat(np.arange(n_blocks, dtype=np.uint32) * np.uint32(stride), runs)
+
+
+def _histograms(patterns: Array, shape: tuple[int, ...], blocks: tuple[int, ...]) -> Array:
+    """Return ``(T, blocks * 59)`` for frames of the given shape. Each block sums to 1."""
+    out = np.empty((len(patterns), blocks[0] * blocks[1] * N_CODES), np.float32)
+    rows = _first_bins(shape[1], blocks[0], blocks[1] * N_CODES)
+    columns = _first_bins(shape[2], blocks[1], N_CODES)
+    _count(np.ascontiguousarray(patterns), _CODES, rows, columns, out)
+    return out
 
 
 def lbp_codes(frames: Array, radius: int) -> Array:
@@ -92,43 +113,23 @@ def lbp_codes(frames: Array, radius: int) -> Array:
 
     Pixels beyond the edge count as black, as in scikit-image.
     """
-    frames = np.ascontiguousarray(frames).view()
-    frames.flags.writeable = False  # one compiled signature for all callers
-    return _codes(frames, int(radius), _CODES)
-
-
-def block_histograms(codes: Array, blocks: tuple[int, int]) -> Array:
-    """Count codes in a grid of blocks: ``(T, rows * columns, 59)``, each block summing to 1."""
-    n_frames, height, width = codes.shape
-    rows, columns = (
-        np.repeat(np.arange(n), np.diff(np.arange(n + 1) * size // n))
-        for n, size in zip(blocks, (height, width))
-    )
-    counts = np.empty((n_frames, blocks[0] * blocks[1], N_CODES), np.float32)
-    _count(
-        np.ascontiguousarray(codes),
-        (rows * blocks[1] * N_CODES).astype(np.uint32),
-        (columns * N_CODES).astype(np.uint32),
-        counts.reshape(n_frames, -1),
-    )
-    counts /= np.outer(np.bincount(rows), np.bincount(columns)).reshape(-1, 1).astype(np.float32)
-    return counts
+    return _CODES[_patterns_of(frames, radius)[:, :, : frames.shape[2]]]
 
 
 def lbp_histograms(frames: Array, radii: Sequence[int], blocks: tuple[int, int]) -> Array:
     """Return ``(T, radii * blocks * 59)`` histograms of uint8 frames, in that nesting."""
-    parts = [block_histograms(lbp_codes(frames, radius), blocks) for radius in radii]
-    return np.concatenate(parts, axis=1).reshape(len(frames), -1)
+    return np.hstack([_histograms(_patterns_of(frames, r), frames.shape, blocks) for r in radii])
 
 
 def lbp_top(frames: Array, radius: int, blocks: tuple[int, int, int]) -> Array:
     """Return histograms of the XY, XT and YT planes in a (time, row, column) grid of blocks."""
     # A clip does not go black beyond its ends, so its first and last frames are held.
     held = np.pad(frames, ((radius, radius), (0, 0), (0, 0)), mode="edge")
+    spoken = slice(radius, radius + len(frames))
     planes = [
-        lbp_codes(frames, radius),
-        lbp_codes(held.transpose(1, 0, 2), radius).transpose(1, 0, 2)[radius:-radius],
-        lbp_codes(held.transpose(2, 0, 1), radius).transpose(1, 2, 0)[radius:-radius],
+        _patterns_of(frames, radius),
+        _patterns_of(held.transpose(1, 0, 2), radius).transpose(1, 0, 2)[spoken],
+        _patterns_of(held.transpose(2, 0, 1), radius).transpose(1, 2, 0)[spoken],
     ]
-    by_frame = np.stack([block_histograms(codes, blocks[1:]) for codes in planes], axis=1)
+    by_frame = np.hstack([_histograms(plane, frames.shape, blocks[1:]) for plane in planes])
     return np.ravel([part.mean(axis=0) for part in np.array_split(by_frame, blocks[0])])

@@ -40,11 +40,27 @@ def steady_rate(times: Array, default: float) -> float:
 
 def at_rate(frames: Array, times: Array, duration: float, rate: float) -> Array:
     """Put video frames that were shown at ``times`` on a steady clock of ``rate`` Hz."""
-    ticks = np.arange(max(1, round(duration * rate))) / rate
-    positions = np.interp(ticks, times, np.arange(len(times)))
+    steady = np.arange(max(1, round(duration * rate))) / rate
+    positions = np.interp(steady, times, np.arange(len(times)))
     nearest = np.rint(positions).astype(np.intp)
     # Blending blurs texture, so a real frame within a quarter of a tick is taken as it is.
-    positions = np.where(np.abs(times[nearest] - ticks) * rate <= 0.25, nearest, positions)
+    positions = np.where(np.abs(times[nearest] - steady) * rate <= 0.25, nearest, positions)
     if len(positions) == len(frames) and np.array_equal(positions, np.arange(len(frames))):
         return frames
     return interpolate(frames, positions)
+
+
+def sample(frames: Array, rate: float, times: Array) -> Array:
+    """Read frames at times in seconds. Frame t stands for the middle of its period."""
+    return interpolate(frames, np.round(times * rate - 0.5, 6))
+
+
+def ticks(duration: float, rate: float) -> Array:
+    """Return the middle of each frame of a stream of that duration and rate."""
+    return (np.arange(max(1, round(duration * rate))) + 0.5) / rate
+
+
+def splice(frames: Array, context: int, step: int = 1) -> Array:
+    """Join each frame with ``context`` others each way, ``step`` apart. The ends are held."""
+    rows = np.arange(len(frames))[:, None] + step * np.arange(-context, context + 1)
+    return frames.take(rows, axis=0, mode="clip").reshape(len(frames), -1)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from dtaidistance import dtw
 
-from sklip._signals import guide, spoken
+from sklip._signals import beyond_chance, guide, spoken
 from sklip._stream import Array, Stream
 from sklip.dsp import stretch
 
@@ -30,7 +30,7 @@ class Correspondence(NamedTuple):
 
 def _voice(clip: Stream) -> Array | None:
     """Return the sound under a clip's spoken frames, scaled so that clips compare."""
-    features, span = guide(clip), spoken(clip)
+    features, span = guide(clip.soundtrack), spoken(clip)
     if features is None:
         return None
     first, last = (round(i / clip.rate * features.rate) for i in (span.start, span.stop))
@@ -69,10 +69,7 @@ def _trusted(voices: dict[int, Array], labels: Array, references: dict[int, int]
             tested += 1
             if distances[0] < min(distances[1:], default=0):
                 passed.add(row)
-    chance = 1 / max(1, n_rivals + 1)
-    # Three standard errors above chance, or, of a handful, nearly all.
-    needed = min(tested * chance + 3 * np.sqrt(tested * chance * (1 - chance)), 0.9 * tested)
-    return passed if len(passed) >= needed else set()
+    return passed if beyond_chance(len(passed), tested, n_rivals) else set()
 
 
 def _warp(voice: Array, reference: Array, n_frames: int, n_nodes: int) -> Array:

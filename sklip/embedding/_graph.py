@@ -12,6 +12,7 @@ import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
 from sklip._stream import Array
+from sklip.dsp import class_sums
 
 _NEGLIGIBLE = 1e-5  # heat weights below this are not searched for
 
@@ -33,9 +34,7 @@ def laplacian_scatter(frames: Array, nodes: Array, kernel: Array) -> Array:
 
     With S the sums of the frames at each node, ``Z' W Z = S' K S``: W is never formed.
     """
-    n = len(frames)
-    gather = scipy.sparse.csr_matrix((np.ones(n, "f"), (nodes, np.arange(n))), (len(kernel), n))
-    sums = gather @ frames
+    sums = class_sums(frames, nodes, len(kernel)).astype(np.float32)
     degrees = (kernel @ np.bincount(nodes, minlength=len(kernel)))[nodes]
     scaled = frames * np.sqrt(degrees, dtype=np.float32)[:, None]
     return (scaled.T @ scaled - sums.T @ (kernel.astype("f") @ sums)) / np.float32(degrees.sum())

@@ -1,6 +1,8 @@
 """Transformers from crops and sound to features."""
 
 from sklip.features._lbp import LBPFeatures, LBPTOPFeatures
+from sklip.features._lda import DCTLDAMLLT, LDAMLLT
 from sklip.features._mfcc import MFCCFeatures
+from sklip.features._noise import AddNoise
 
-__all__ = ["LBPFeatures", "LBPTOPFeatures", "MFCCFeatures"]
+__all__ = ["DCTLDAMLLT", "LDAMLLT", "AddNoise", "LBPFeatures", "LBPTOPFeatures", "MFCCFeatures"]

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from sklip._base import StatelessTransformer
-from sklip._signals import acoustic_features, sound_of
+from sklip._signals import acoustic_features, centred, sound_of, spoken
 from sklip._stream import Stream, frozen
 from sklip.dsp._mfcc import N_BANDS
 
@@ -23,7 +23,8 @@ class MFCCFeatures(StatelessTransformer):
     n_coefficients : int, default=24
         At most 32. The first is the mean level of the mel bands in decibels.
     remove_mean : bool, default=True
-        Subtract each clip's mean, which takes the microphone and the loudness away.
+        Subtract the mean of each clip's speech, which takes the microphone and the loudness
+        away.
 
     Attributes
     ----------
@@ -51,6 +52,11 @@ class MFCCFeatures(StatelessTransformer):
         features = acoustic_features(sound, self.n_coefficients)
         frames = features.frames.astype(np.float32)
         if self.remove_mean:
-            frames -= frames.mean(axis=0)
+            frames = centred(frames, spoken(features) if features.speech else slice(None))
         parent = sound if isinstance(cell, str) else cell
-        return parent.replace(frames=frozen(frames), rate=features.rate, soundtrack=sound)
+        return parent.replace(
+            frames=frozen(frames),
+            rate=features.rate,
+            soundtrack=parent.soundtrack or sound,  # After AddNoise, that is the clean sound.
+            speech=features.speech,
+        )

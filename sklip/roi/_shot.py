@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from sklip._stream import Array
 from sklip.dsp import halve
@@ -18,6 +19,7 @@ _WINDOW = 3.0  # seconds of detections, each way, that are averaged; as much vid
 _JITTER = np.array(
     [0.03, 0.03, 0.08, 0.08]
 )  # detector noise in x, y (face widths), log scale, roll
+_FLUTTER, _FLUTTER_TIME = 0.006, 0.5  # the most scale, and the seconds, that are smoothed over
 
 
 class Crop(NamedTuple):
@@ -99,8 +101,9 @@ class Shot:
         ready = [w for w in waiting if final or w[1] < waiting[-1][1] - _WINDOW]
         offsets = self._offsets(np.array([w[1] for w in ready]))
         rows, columns = self._size
-        for x, y, zoom, roll in offsets.tolist():
+        for (x, y, zoom, roll), steadier in zip(offsets.tolist(), self._steadying().tolist()):
             index, _, tile, origin, axis = waiting.popleft()
+            axis *= steadier
             centre = origin + axis * complex(x, y)
             edge = self._extent * axis * cmath.exp(complex(zoom, roll))
             # Cutting at twice the size and halving keeps fine texture from aliasing.
@@ -108,6 +111,13 @@ class Shot:
             yield Crop(index, image, centre, edge)
         while len(self._keys) > 1 and self._keys[1][0] < ready[-1][1] - _WINDOW:
             self._keys.popleft()
+
+    def _steadying(self) -> Array:
+        """Return factors that take out of the head's scale the flutter that speech puts in."""
+        _, times, _, _, axes = zip(*self._waiting)
+        scale = np.log(np.abs(axes))
+        sigma = _FLUTTER_TIME * len(times) / (times[-1] - times[0] + _FLUTTER_TIME)
+        return np.exp(np.clip(gaussian_filter1d(scale, sigma) - scale, -_FLUTTER, _FLUTTER))
 
     def _offsets(self, times: Array) -> Array:
         """Return the mouth's place on the head at each time, as x, y, log scale and roll."""

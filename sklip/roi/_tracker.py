@@ -16,7 +16,7 @@ from sklip.roi._shot import Crop, Shot
 _CHANGED, _LOST = 0.85, 0.6  # matches with the template below which to detect early, or give up
 _RETRY = 0.2  # seconds between detections while they fail, or while the face keeps changing
 _UNCONFIRMED = 2.0  # seconds past a failed detection for which a head is still followed
-_SEARCH_GAP = 1.0  # the longest wait, in seconds, between searches of the whole frame
+_SEARCH_GAP = 0.5  # the longest wait, in seconds, between searches of the whole frame
 _PROFILE_YAW = 0.4  # about 35 degrees
 
 
@@ -76,7 +76,7 @@ class Tracker:
         for frame in video:
             times.append(frame.time)
             collect(follower.step(frame))
-        collect(follower.end_shot())
+        collect(follower.finish())
         if not indices or len(indices) < self.min_found * len(times):
             raise NoFaceError(
                 f"a face was found in {len(indices)} of {len(times)} frames. Trim the clip to"
@@ -111,28 +111,42 @@ class _Follower:
         self.settings, self.detector = settings, detector
         self.shot: Shot | None = None
         self.last: tuple[Frame, Face] | None = None  # the latest detection of our person
+        self.skipped: list[Frame] = []  # frames since the last search that failed
         self.yaws: list[float] = []
         self.tried = self.seen = self.next_search = 0.0
 
     def step(self, frame: Frame) -> Iterator[Crop]:
-        near = None if self.last is None else self.last[1]
         if self.shot is not None:
             if self._follow(self.shot, frame):
                 self.seen = frame.time
                 yield from self.shot.crops(final=False)
                 return
-            near = self.shot.face
-            yield from self.end_shot()
-        face = None
-        if near is not None and frame.time - self.seen < _SEARCH_GAP:
-            face = self.detector.follow(frame, near)
-        if face is None and frame.time >= self.next_search:
-            face = self._search(frame)
+            yield from self._end_shot()
+        self.skipped.append(frame)
+        if frame.time >= self.next_search:
+            yield from self._resume()
+
+    def finish(self) -> Iterator[Crop]:
+        if self.skipped:
+            yield from self._resume()
+        yield from self._end_shot()
+
+    def _resume(self) -> Iterator[Crop]:
+        """Look for our person in the latest frame, and start a shot where they came into view."""
+        frames, self.skipped = self.skipped, []
+        latest = frames[-1]
+        if (face := self._search(latest)) is None:
             # Searches thin out, so that a long stretch without a face passes quickly.
-            self.next_search = frame.time + min(_SEARCH_GAP, (frame.time - self.seen) / 8)
-        if face is not None:
-            self.shot = Shot(frame, face, self.settings.size, self.settings.extent)
-            self.last, self.tried, self.seen = (frame, face), frame.time, frame.time
+            self.next_search = latest.time + min(_SEARCH_GAP, 2 * (latest.time - self.seen) + 0.1)
+            return
+        first = len(frames) - 1
+        while first and (earlier := self.detector.follow(frames[first - 1], face)):
+            first, face = first - 1, earlier
+        self.shot = Shot(frames[first], face, self.settings.size, self.settings.extent)
+        self.last = frames[first], face
+        self.tried = self.seen = self.next_search = frames[first].time
+        for frame in frames[first + 1 :]:
+            yield from self.step(frame)
 
     def _follow(self, shot: Shot, frame: Frame) -> bool:
         """Carry the shot into this frame, or return False if it has ended."""
@@ -151,7 +165,7 @@ class _Follower:
         shot.keep(frame, face)
         return True
 
-    def end_shot(self) -> Iterator[Crop]:
+    def _end_shot(self) -> Iterator[Crop]:
         shot, self.shot = self.shot, None
         if shot is None:
             return
@@ -161,6 +175,8 @@ class _Follower:
             yield from shot.crops(final=True)
 
     def _search(self, frame: Frame) -> Face | None:
+        if self.last is not None and (face := self.detector.follow(frame, self.last[1])):
+            return face
         faces = (face for face in self.detector.detect(frame) if not self._bystander(face))
         person = self.settings.person
         if person == "largest":

@@ -1,0 +1,50 @@
+"""The first alignment: which state of which word each training frame belongs to.
+
+Everything after it depends on its quality. It is made on the soundtracks where they prove to
+hold the transcripts, and on the streams themselves elsewhere.
+"""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+
+from sklip._stream import Array
+from sklip.hmm._corpus import Corpus
+from sklip.hmm._hearing import hear
+from sklip.hmm._topology import Topology, TopologyMaker
+from sklip.hmm._utterance import Utterance, clock
+from sklip.hmm._watching import watch
+
+
+class Alignment(NamedTuple):
+    """Word models, and the state of each frame of the utterances."""
+
+    topology: Topology
+    rows: list[Utterance]  # Their clocks are slowed where the words needed more frames.
+    paths: list[Array]
+    n_guided: int  # rows that were aligned by their sound
+
+
+def first_alignment(
+    rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker, *, use_audio: bool
+) -> Alignment:
+    """Align utterances, whose clocks run at ``rate``, to the word models that ``make`` gives."""
+    heard = hear(rows, n_words, rate, make) if use_audio else None
+    if heard is None:
+        corpus = Corpus(rows, n_words, rate)
+    elif len(heard.paths) < len(rows):
+        bounded = [
+            row._replace(bounds=heard.bounds.get(i, row.bounds)) for i, row in enumerate(rows)
+        ]
+        corpus = Corpus(bounded, n_words, rate)
+    else:
+        topology, timed, paths = copy.deepcopy(heard.topology), [], []
+        for i, row in enumerate(rows):
+            row = row._replace(times=clock(row.present, rate, heard.bounds[i]))
+            timed.append(row.with_frames(topology.least_frames[list(row.words)].sum()))
+            nearest = np.interp(timed[i].times, heard.times[i], np.arange(len(heard.times[i])))
+            paths.append(heard.paths[i][np.rint(nearest).astype(int)])
+        return Alignment(topology, timed, paths, len(rows))
+    watch(corpus, make)
+    return Alignment(corpus.topology, corpus.rows, corpus.paths, len(heard.paths) if heard else 0)

@@ -1,0 +1,131 @@
+"""MultiStreamHMMClassifier."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sklip._base import StreamClassifier, check_targets, encode_labels
+from sklip._stream import DEFAULT_RATE, Array, Utterances
+from sklip.hmm._emissions import GaussianEmissions
+from sklip.hmm._graph import Graph, rival_graph
+from sklip.hmm._hmmlearn import adopt
+from sklip.hmm._model import MultiStreamHMM
+from sklip.hmm._utterance import first_cell
+
+# Frames overlap and are far from independent, so a whole clip counts as only so many.
+_EFFECTIVE_FRAMES = 2.0
+
+
+class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
+    """Classify isolated words by hidden Markov models over one or more streams (Lucey 2006).
+
+    Each class is a left-to-right model between optional silences, trained by EM. With several
+    columns in X, a state's score is the weighted sum of its streams' log-likelihoods, and a
+    stream that a clip lacks drops out.
+
+    Parameters
+    ----------
+    stream_weights : "auto" or array-like of shape (n_streams,), default="auto"
+        ``"auto"`` minimises errors on a held-out quarter of the clips, and then trains on all.
+        Weights set after ``fit`` take effect at once.
+    n_states : int, optional
+        States a word. By default one for each 30 ms of its mean length, from 3 to 12.
+    n_gaussians : int, optional
+        The most Gaussians over all states of a stream, though each state has one. By default
+        one for each 1.2 s of training speech.
+    lexicon : dict, optional
+        Each word's phones, as a list or separated by spaces. Words are then made of three
+        states a phone, which they share.
+    context : {"triphone", "biphone", "none"}, default="triphone"
+        With a lexicon, what two words must agree on to share a state, beside its phone: both
+        neighbouring phones, the nearer one, or nothing.
+    silence : bool, default=True
+        Allow a silence around each word.
+    n_iter : int, default=2
+        EM steps after each doubling of the mixtures.
+    mmi_iter : int, default=0
+        Steps of discriminative training after EM, which move each word's means away from the
+        words that it is confused with. Each costs several EM steps.
+    smoothing : float, default=0.5
+        How far each variance moves towards the pooled one, in seconds' worth of frames.
+    rate : float, optional
+        Frames a second of the models. By default that of the fastest stream.
+    use_audio : bool, default=True
+        Align the training clips by their soundtracks, where those prove to hold their words.
+    emissions : Emissions or list, optional
+        A model to use in place of Gaussians, or one for each stream with None for Gaussians.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    stream_weights_ : ndarray of shape (n_streams,)
+    topology_ : Topology
+        Has ``n_states``, and each word's ``states``.
+    emissions_ : list of Emissions
+    rate_ : float
+    n_guided_ : int
+        The training clips that were aligned by their soundtracks.
+    n_features_in_ : int
+        The number of streams.
+
+    Examples
+    --------
+    >>> rise = np.linspace(0, 1, 20)[:, None]
+    >>> model = MultiStreamHMMClassifier().fit([rise, rise[::-1]], ["up", "down"])
+    >>> model.predict([rise[::2]]).tolist()
+    ['up']
+    """
+
+    @classmethod
+    def from_hmmlearn(cls, models: Mapping[Any, Any], *, rate: float = DEFAULT_RATE) -> Self:
+        """Return a fitted classifier of one stream, whose likelihoods are those of hmmlearn.
+
+        Parameters
+        ----------
+        models : dict
+            A fitted ``GMMHMM`` with diagonal covariances for each class.
+        rate : float, default=25
+            Frames a second of the features that they were trained on.
+        """
+        self = cls(silence=False, rate=rate)
+        self.classes_ = np.array(sorted(models))
+        self.vocabulary_ = [str(label) for label in self.classes_]
+        emissions = GaussianEmissions()
+        self.topology_, emissions.mixtures_ = adopt([models[label] for label in sorted(models)])
+        self.emissions_, self.tuned_weights_ = [emissions], np.ones(1)
+        self.rate_, self.n_guided_, self.n_features_in_ = float(rate), 0, 1
+        return self
+
+    def fit(self, X: Utterances, y: ArrayLike) -> Self:
+        """Train a model for each class, from a table of ``(T, d)`` features."""
+        table = self._table(X, reset=True)
+        classes, _ = encode_labels(y, [first_cell(row) for row in table], self)
+        self._fit(table, self._transcripts(y, table), [str(label) for label in classes])
+        self.classes_ = classes
+        return self
+
+    def log_likelihoods(self, X: Utterances) -> Array:
+        """Return ``(n_clips, n_classes)`` weighted log-likelihoods, summed over all paths."""
+        return self._scores(X)[0]
+
+    def _logits(self, X: Utterances) -> Array:
+        scores, lengths = self._scores(X)
+        return (scores - scores.mean(axis=1, keepdims=True)) / lengths[:, None] * _EFFECTIVE_FRAMES
+
+    def _scores(self, X: Utterances) -> tuple[Array, Array]:
+        rows = self._rows(X)
+        graph, least = self._decoder()
+        rows = [row.with_frames(least) for row in rows]
+        scores = [graph.junction_scores(self._emitted(row, graph))[3::2] for row in rows]
+        return np.array(scores), np.array([len(row.times) for row in rows])
+
+    def _transcripts(self, y: ArrayLike, table: Array) -> list[list[str]]:
+        return [[str(v)] for v in check_targets(y, [first_cell(row) for row in table], self)]
+
+    def _decoder(self) -> tuple[Graph, int]:
+        return rival_graph(self.topology_), int(self.topology_.least_frames.max())
+
+    def _errors(self, graph: Graph, emitted: Array, words: tuple[int, ...]) -> int:
+        return int(graph.junction_scores(emitted)[3::2].argmax() != words[0])

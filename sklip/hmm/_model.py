@@ -1,0 +1,280 @@
+"""What the HMM classifier and the recognizer share: training, scoring and stream weights."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from sklip._base import StreamEstimator, check_choice
+from sklip._stream import Array, Stream, Utterances, Word, as_column
+from sklip.dsp import sample
+from sklip.exceptions import SklipError
+from sklip.hmm import _hmmlearn
+from sklip.hmm._aligner import first_alignment
+from sklip.hmm._corpus import confinement, transcript_graphs, word_bounds
+from sklip.hmm._emissions import Emissions, GaussianEmissions
+from sklip.hmm._fusion import best_weights, held_out
+from sklip.hmm._graph import Graph, slot_graph, transcript_graph
+from sklip.hmm._topology import SharedStates, TopologyMaker, WholeWords, phone_states
+from sklip.hmm._training import shares_of, train_against, train_mixtures
+from sklip.hmm._utterance import Utterance, in_canonical_order, utterances
+
+_SECONDS_A_GAUSSIAN = 1.2  # of training speech, where no budget is given
+_LEAST_SECONDS = 0.2  # that a state must have for each of its Gaussians
+
+
+class MultiStreamHMM(StreamEstimator):
+    """Word HMMs over one set of states, with an emission model for each stream."""
+
+    def __init__(
+        self,
+        *,
+        stream_weights: Any = "auto",
+        n_states: int | None = None,
+        n_gaussians: int | None = None,
+        lexicon: Mapping[str, str | Sequence[str]] | None = None,
+        context: str = "triphone",
+        silence: bool = True,
+        n_iter: int = 2,
+        mmi_iter: int = 0,
+        smoothing: float = 0.5,
+        rate: float | None = None,
+        use_audio: bool = True,
+        emissions: Emissions | Sequence[Emissions | None] | None = None,
+    ) -> None:
+        self.stream_weights = stream_weights
+        self.n_states = n_states
+        self.n_gaussians = n_gaussians
+        self.lexicon = lexicon
+        self.context = context
+        self.silence = silence
+        self.n_iter = n_iter
+        self.mmi_iter = mmi_iter
+        self.smoothing = smoothing
+        self.rate = rate
+        self.use_audio = use_audio
+        self.emissions = emissions
+
+    def predict(self, X: Utterances) -> Array:
+        raise NotImplementedError
+
+    def _transcripts(self, y: ArrayLike, table: Array) -> list[list[str]]:
+        """Return the words of each row."""
+        raise NotImplementedError
+
+    def _decoder(self) -> tuple[Graph, int]:
+        """Return the graph that prediction searches, and the frames that a clip needs for it."""
+        raise NotImplementedError
+
+    def _rivals(self, rows: list[Utterance]) -> Graph:
+        """Return a graph of all that the rows could be mistaken for, their own words included."""
+        return slot_graph(self.topology_, [range(self.topology_.n_words)])
+
+    def _errors(self, graph: Graph, emitted: Array, words: tuple[int, ...]) -> int:
+        """Return the errors made on one clip."""
+        raise NotImplementedError
+
+    @property
+    def stream_weights_(self) -> Array:
+        """The weights in use, which sum to 1."""
+        check_is_fitted(self)
+        fixed = self._fixed_weights()
+        return self.tuned_weights_ if fixed is None else fixed
+
+    def tune_weights(self, X: Utterances, y: ArrayLike) -> Self:
+        """Choose the stream weights that make fewest errors on these clips, without refitting.
+
+        Fixed ``stream_weights`` are replaced by them.
+        """
+        self.tuned_weights_ = self._best_weights(self._rows(X, y))
+        if self._fixed_weights() is not None:
+            self.stream_weights = tuple(self.tuned_weights_.tolist())
+        return self
+
+    def align(self, X: Utterances, y: ArrayLike | None = None) -> list[list[Word]]:
+        """Return, for each clip, the times of the words of ``y``, or else of those predicted."""
+        out = []
+        for row in self._rows(X, self.predict(X) if y is None else y):
+            least = self.topology_.least_frames[list(row.words)].sum()
+            out.append(self._decode(row, transcript_graph(self.topology_, row.words), least))
+        return out
+
+    def _decode(self, row: Utterance, graph: Graph, least: int) -> list[Word]:
+        """Return the words on the best path through a graph that needs ``least`` frames."""
+        row = row.with_frames(least)
+        words = graph.viterbi(self._emitted(row, graph)).words
+        bounds = word_bounds(words, row.times, self.rate_)
+        bounds = np.clip(bounds, 0, row.present[0].duration).round(6)
+        return [Word(self.vocabulary_[w[0]], *pair) for w, pair in zip(words, bounds.tolist())]
+
+    def to_hmmlearn(self, word: Any, *, stream: int = 0) -> Any:
+        """Return one word's model, on one stream, as an ``hmmlearn.hmm.GMMHMM``.
+
+        It includes the silences on each side. hmmlearn has no end state, so a clip may stop
+        anywhere in it, and its scores are the higher for that.
+        """
+        check_is_fitted(self)
+        emissions = self.emissions_[stream]
+        if str(word) not in self.vocabulary_:
+            raise SklipError(f"{word!r} was not trained. Choose from {self.vocabulary_}.")
+        if not isinstance(emissions, GaussianEmissions):
+            raise SklipError(f"stream {stream} has no Gaussians. Choose a stream that has.")
+        index = self.vocabulary_.index(str(word))
+        return _hmmlearn.export(self.topology_, emissions.mixtures_, index)
+
+    def _fit(self, table: Array, transcripts: list[list[str]], vocabulary: list[str]) -> None:
+        self._check_parameters()
+        models = self._new_emissions()
+        table = _checked(table, models)
+        for column, cells in enumerate(table.T):
+            if all(cell is None for cell in cells):
+                raise SklipError(f"stream {column} is missing (None) from every row. Drop it.")
+        rate = self.rate or max(
+            float(np.median([s.rate for s in c if s is not None])) for c in table.T
+        )
+        rows = in_canonical_order(utterances(table, rate, transcripts, vocabulary))
+        alignment = first_alignment(
+            rows, len(vocabulary), rate, self._maker(vocabulary, rate), use_audio=self.use_audio
+        )
+        self.vocabulary_, self.rate_, self.topology_ = vocabulary, rate, alignment.topology
+        self.n_guided_ = alignment.n_guided
+        self.tuned_weights_ = np.full(len(models), 1 / len(models))
+        rows, paths = alignment.rows, alignment.paths
+        if len(models) > 1 and self._fixed_weights() is None:
+            held = held_out(rows)
+            kept = np.flatnonzero(~held)
+            if (
+                held.any()
+                and np.any([[s is not None for s in rows[i].streams] for i in kept], 0).all()
+            ):
+                self._train([rows[i] for i in kept], [paths[i] for i in kept])
+                self.tuned_weights_ = self._best_weights([rows[i] for i in np.flatnonzero(held)])
+        self._train(rows, paths)
+
+    def _train(self, rows: list[Utterance], paths: list[Array]) -> None:
+        """Fit the emission models and the transitions, from a first alignment."""
+        self.emissions_ = self._new_emissions()
+        gaussian = {s: e for s, e in enumerate(self.emissions_) if isinstance(e, GaussianEmissions)}
+        for s, model in enumerate(self.emissions_):
+            if s not in gaussian:
+                seen = [(r.streams[s], r.times, p) for r, p in zip(rows, paths) if r.streams[s]]
+                streams, times, states = zip(*seen)
+                model.fit(streams, times, states, self.topology_.n_states)
+        if not gaussian:
+            return
+        usable = [i for i, row in enumerate(rows) if any(row.streams[s] for s in gaussian)]
+        rows, paths = [rows[i] for i in usable], [paths[i] for i in usable]
+        graphs = transcript_graphs(self.topology_, rows)
+        seconds = sum(len(row.times) for row in rows) / self.rate_
+        clips = [[_frames(row.streams[s], row.times) for s in gaussian] for row in rows]
+        mixtures = train_mixtures(
+            graphs,
+            clips,
+            paths,
+            [confinement(*pair) for pair in zip(graphs, rows)],
+            budget=self.n_gaussians or int(seconds / _SECONDS_A_GAUSSIAN),
+            least_frames=max(2, _LEAST_SECONDS * self.rate_),
+            n_iter=self.n_iter,
+            smoothing=self.smoothing * self.rate_,
+            rate=self.rate_,
+        )
+        for _ in range(self.mmi_iter):
+            mixtures = train_against(self._rivals(rows), graphs, clips, mixtures, self.rate_)
+        for model, fitted in zip(gaussian.values(), mixtures):
+            model.mixtures_ = fitted
+
+    def _maker(self, vocabulary: list[str], rate: float) -> TopologyMaker:
+        if self.lexicon is None:
+            return WholeWords(rate, self.n_states, self.silence)
+        return SharedStates(phone_states(vocabulary, self.lexicon, self.context), self.silence)
+
+    def _new_emissions(self) -> list[Emissions]:
+        given = self.emissions
+        models = list(given) if isinstance(given, Sequence) else [given] * self.n_features_in_
+        if len(models) != self.n_features_in_:
+            raise ValueError(
+                f"emissions has {len(models)} models, and X has {self.n_features_in_} streams."
+                " Give one for each stream, with None for Gaussians."
+            )
+        return [GaussianEmissions() if model is None else clone(model) for model in models]
+
+    def _rows(self, X: Utterances, y: ArrayLike | None = None) -> list[Utterance]:
+        table = self._table(X, reset=False)
+        transcripts = None if y is None else self._transcripts(y, table)
+        table = _checked(table, self.emissions_)
+        return utterances(table, self.rate_, transcripts, self.vocabulary_)
+
+    def _stream_scores(self, row: Utterance, graph: Graph, wanted: Array) -> dict[int, Array]:
+        return {
+            s: model.log_likelihoods(stream, row.times, graph.states)
+            for s, (model, stream) in enumerate(zip(self.emissions_, row.streams))
+            if stream is not None and wanted[s]
+        }
+
+    def _emitted(self, row: Utterance, graph: Graph) -> Array:
+        """Return the weighted sum of the streams' log-likelihoods, ``(states, T)``."""
+        fixed = self._fixed_weights()
+        weights = self.tuned_weights_ if fixed is None else fixed
+        shares = shares_of(weights, [stream is not None for stream in row.streams])
+        return _weighted(self._stream_scores(row, graph, shares), shares)
+
+    def _best_weights(self, rows: list[Utterance]) -> Array:
+        graph, least = self._decoder()
+
+        def count_errors(candidates: Array) -> Array:
+            errors = np.zeros(len(candidates), int)
+            for row in rows:
+                present = [stream is not None for stream in row.streams]
+                scores = self._stream_scores(row.with_frames(least), graph, np.array(present))
+                for i, weights in enumerate(candidates):
+                    emitted = _weighted(scores, shares_of(weights, present))
+                    errors[i] += self._errors(graph, emitted, row.words)
+            return errors
+
+        n_streams = self.n_features_in_
+        return best_weights(count_errors, n_streams) if n_streams > 1 else np.ones(1)
+
+    def _fixed_weights(self) -> Array | None:
+        if isinstance(self.stream_weights, str):
+            check_choice(self.stream_weights, "stream_weights", ("auto",))
+            return None
+        weights = np.asarray(self.stream_weights, float)
+        if weights.shape != (self.n_features_in_,) or not (
+            weights.min() >= 0 < weights.sum() < np.inf
+        ):
+            raise ValueError(
+                f"stream_weights is {self.stream_weights!r}. Give 'auto', or a weight of 0 or more"
+                f" for each of the {self.n_features_in_} streams, not all 0."
+            )
+        return weights / weights.sum()
+
+    def _check_parameters(self) -> None:
+        for name in ("n_states", "n_gaussians"):
+            if getattr(self, name) is not None:
+                check_scalar(getattr(self, name), name, Integral, min_val=1)
+        if self.rate is not None:
+            check_scalar(self.rate, "rate", Real, min_val=1)
+        check_scalar(self.n_iter, "n_iter", Integral, min_val=1)
+        check_scalar(self.mmi_iter, "mmi_iter", Integral, min_val=0)
+        check_scalar(self.smoothing, "smoothing", Real, min_val=0)
+        check_choice(self.context, "context", ("triphone", "biphone", "none"))
+        self._fixed_weights()
+
+
+def _checked(table: Array, models: Sequence[Emissions]) -> Array:
+    return np.hstack([as_column(model.check(cells)) for model, cells in zip(models, table.T)])
+
+
+def _frames(stream: Stream | None, times: Array) -> Array | None:
+    return None if stream is None else sample(stream.frames, stream.rate, times)
+
+
+def _weighted(scores: dict[int, Array], shares: Array) -> Array:
+    if len(scores) == 1:
+        return next(iter(scores.values()))
+    return np.sum([np.float32(shares[s]) * values for s, values in scores.items()], axis=0)

@@ -1,0 +1,62 @@
+"""Aligning by the streams themselves, where no soundtrack can be believed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sklip._signals import spoken
+from sklip._stream import Array
+from sklip.dsp import lda, principal_axes, sample, splice
+from sklip.hmm._corpus import SHARED_VARIANCE, Corpus, with_slopes
+from sklip.hmm._topology import TopologyMaker, WholeWords
+from sklip.hmm._utterance import Utterance
+
+_AXES, _DISCRIMINANTS = 24, 20
+_LEAD = 1.2  # words' worth of movement before a sentence, or a fifth of it if that is less
+
+
+def _looks(rows: Sequence[Utterance]) -> list[Array]:
+    """Return the leading principal components of the rows' streams, joined by time."""
+    parts: list[list[Array]] = [[] for _ in rows]
+    for column in zip(*(row.streams for row in rows)):
+        present = [stream for stream in column if stream is not None]
+        speech = np.concatenate(
+            [s.frames[spoken(s)] for s in present[:: 1 + len(present) // 200]], dtype="f"
+        )
+        mean = speech.mean(axis=0)
+        axes = principal_axes(speech - mean, _AXES)
+        # Half-way to white: the faint axes count for more, but their noise does not rule.
+        axes /= np.sqrt(np.std((speech - mean) @ axes, axis=0)) + 1e-12
+        for part, row, s in zip(parts, rows, column):
+            if s is None:
+                part.append(np.zeros((len(row.times), axes.shape[1]), "f"))
+            else:
+                part.append(sample((s.frames - mean).astype("f") @ axes, s.rate, row.times))
+    return [np.hstack(part) for part in parts]
+
+
+def _bounds_by_movement(row: Utterance, frames: Array) -> Array:
+    """Give each word an equal share of the movement, less what opens and closes the lips."""
+    speed = np.linalg.norm(np.diff(frames, axis=0, prepend=frames[:1]), axis=1) + 1e-12
+    n = len(row.words)
+    lead = min(0.2 * n, _LEAD)
+    marks = (lead + np.arange(n + 1)) / (n + lead * 4 / 3)
+    edges = np.interp(marks, np.cumsum(speed) / speed.sum(), row.times)
+    return np.column_stack([edges[:-1], edges[1:]])
+
+
+def watch(corpus: Corpus, make: TopologyMaker) -> None:
+    """Align on the streams, sharpening the features by LDA on each alignment in turn."""
+    rate = corpus.rate
+    for i, (row, frames) in enumerate(zip(corpus.rows, _looks(corpus.rows))):
+        if row.bounds is None:
+            corpus.bounds[i] = _bounds_by_movement(row, frames)
+    corpus.remodel(WholeWords(rate, 4))
+    sloped = [with_slopes(frames, rate) for frames in _looks(corpus.rows)]
+    corpus.realign(sloped, (3, 5, 10, 10, 20, 30), SHARED_VARIANCE)
+    for _ in range(2):
+        corpus.remodel(make)
+        wide = [splice(frames, 2, max(1, round(0.04 * rate))) for frames in _looks(corpus.rows)]
+        batches = list(zip(wide, corpus.paths))
+        directions = lda(batches.copy, corpus.topology.n_states, _DISCRIMINANTS, 0.1).astype("f")
+        corpus.realign([frames @ directions for frames in wide], (10, 20), SHARED_VARIANCE)

@@ -1,0 +1,128 @@
+import copy
+import itertools
+
+import numpy as np
+import pytest
+from hmmlearn.hmm import GMMHMM
+from scipy.special import logsumexp
+from scipy.stats import norm
+
+from sklip import MultiStreamHMMClassifier
+from sklip.hmm import DIGIT_LEXICON
+from sklip.hmm._graph import loop_graph, transcript_graph
+from sklip.hmm._hmmlearn import adopt
+from sklip.hmm._mixtures import Mixtures, allocate
+from sklip.hmm._topology import Topology, phone_states
+from sklip.hmm._training import expectation
+
+
+def all_paths(topology, words, emitted):
+    """Score every state sequence of a transcript without silence."""
+    states = np.concatenate([topology.states[word] for word in words])
+    stay = np.concatenate([np.diag(topology.arcs(word))[:-1] for word in words])
+    for cuts in itertools.combinations(range(1, emitted.shape[1]), len(states) - 1):
+        lengths = np.diff([0, *cuts, emitted.shape[1]])
+        path = np.repeat(states, lengths)
+        moves = np.log(stay) @ (lengths - 1) + np.log(1 - stay).sum()
+        yield moves + emitted[path, range(len(path))].sum(dtype=float), path
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_trellis_equals_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    topology = Topology.of_words(np.array([2, 1]), silence=False)
+    topology.reestimate(rng.uniform(0, 9, len(topology.log_arcs)))
+    emitted = rng.normal(0, [1, 300][seed % 2], (3, 8)).astype(np.float32)
+    scores, paths = map(np.array, zip(*all_paths(topology, [0, 1, 0], emitted)))
+    graph = transcript_graph(topology, [0, 1, 0])
+    total, occupancy, _ = graph.posteriors(emitted)
+    assert total == pytest.approx(logsumexp(scores), abs=1e-4)
+    expected = [np.exp(scores - total) @ (paths == state) for state in range(3)]
+    np.testing.assert_allclose(occupancy, expected, atol=1e-4)
+    np.testing.assert_array_equal(graph.viterbi(emitted).states, paths[scores.argmax()])
+
+    sentences = [s for n in range(1, 9) for s in itertools.product([0, 1], repeat=n)]
+    best = {
+        s: max((p[0] for p in all_paths(topology, s, emitted)), default=-np.inf) - 0.7 * len(s)
+        for s in sentences
+    }
+    path = loop_graph(topology, 0.7).viterbi(emitted)
+    assert path.score == pytest.approx(max(best.values()))
+    assert best[tuple(word for word, _, _ in path.words)] == pytest.approx(path.score)
+
+
+def random_model(seed):
+    rng = np.random.default_rng(seed)
+    model = GMMHMM(4, 3, covariance_type="diag", init_params="", n_iter=1, random_state=seed)
+    model.startprob_, model.transmat_ = rng.dirichlet(np.ones(4)), rng.dirichlet(np.ones(4), 4)
+    model.weights_, model.n_features = rng.dirichlet(np.full(3, 5), 4), 5
+    model.means_, model.covars_ = rng.normal(100, 1, (4, 3, 5)), rng.uniform(0.5, 2, (4, 3, 5))
+    return model
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_likelihoods_and_paths_equal_hmmlearn(seed):
+    models = {"b": random_model(seed), "a": random_model(seed + 10)}
+    clips = [models["a"].sample(n)[0] for n in (1, 30, 200)]
+    classifier = MultiStreamHMMClassifier.from_hmmlearn(models)
+    expected = [[models[word].score(clip) for word in "ab"] for clip in clips]
+    np.testing.assert_allclose(classifier.log_likelihoods(clips), expected, rtol=1e-5)
+    assert classifier.to_hmmlearn("b").score(clips[1]) == pytest.approx(expected[1][1])
+    topology, mixtures = adopt([models["a"]])
+    emitted = mixtures.score(clips[2], np.arange(4)).log_likelihoods
+    path = transcript_graph(topology, [0]).viterbi(emitted)
+    np.testing.assert_array_equal(path.states, models["a"].decode(clips[2])[1])
+
+
+def test_an_em_step_equals_hmmlearn():
+    model = random_model(0)
+    clips = [model.sample(80, random_state=i)[0] for i in range(6)]
+    topology, mixtures = adopt([model])
+    graphs = [transcript_graph(topology, [0])] * 6
+    _, sums, arcs = expectation(graphs, [[clip] for clip in clips], [mixtures], np.ones(1))
+    ours, theirs = (
+        mixtures.reestimated(sums[0], 0),
+        copy.deepcopy(model).fit(np.vstack(clips), [80] * 6),
+    )
+    np.testing.assert_allclose(ours.means, np.vstack(theirs.means_), atol=1e-3)
+    np.testing.assert_allclose(ours.weights, theirs.weights_.ravel(), atol=1e-3)
+    # hmmlearn takes its squares about the means from before the step.
+    about_old = ours.variances + (ours.means - mixtures.means) ** 2
+    np.testing.assert_allclose(about_old, np.vstack(theirs.covars_), atol=1e-3)
+    topology.reestimate(arcs, prior=0)
+    moves = topology.arcs(0)[:-1, :-1]
+    np.testing.assert_allclose(moves / moves.sum(1, keepdims=True), theirs.transmat_, atol=1e-4)
+
+
+def test_an_exported_word_is_a_working_gmmhmm(lbp, mouths):
+    clips = [clip.frames[:, ::20] for clip in lbp[:, 0]]
+    fitted = MultiStreamHMMClassifier(n_gaussians=60).fit(clips, mouths.target)
+    models = {word: fitted.to_hmmlearn(word) for word in fitted.classes_}
+    best = [max(models, key=lambda word: models[word].score(clip)) for clip in clips]
+    assert np.mean(best == fitted.predict(clips)) > 0.9
+
+
+def test_ragged_mixtures_equal_scipy():
+    rng = np.random.default_rng(0)
+    owners, weights = np.array([0, 1, 1, 1, 2, 2]), np.array([1, 0.2, 0.3, 0.5, 0.9, 0.1])
+    means, variances, frames = (
+        rng.normal(size=(6, 4)),
+        rng.uniform(0.1, 2, (6, 4)),
+        rng.normal(size=(9, 4)),
+    )
+    each = norm.logpdf(frames[:, None], means, variances**0.5).sum(axis=2) + np.log(weights)
+    mixtures = Mixtures(owners, weights, means, variances, np.zeros(4), np.ones(4))
+    expected = [logsumexp(each[:, owners == state], axis=1) for state in (0, 2)]
+    np.testing.assert_allclose(
+        mixtures.score(frames, np.array([0, 2])).log_likelihoods, expected, rtol=1e-4
+    )
+
+
+def test_the_papers_topology_can_be_set_up():
+    states = phone_states(list(DIGIT_LEXICON), DIGIT_LEXICON, "triphone")
+    topology = Topology.of_states([np.array(own) for own in states], silence=True)
+    assert topology.n_states == 99
+    one, seven = (states[list(DIGIT_LEXICON).index(word)] for word in ("one", "seven"))
+    assert one[-3:] == seven[-3:] and one[:3] != seven[:3]
+    counts = allocate(np.random.default_rng(0).integers(2000, 9000, 99), 1700, 20)
+    assert counts.sum() == 1700 and counts.min() > 8
