@@ -5,6 +5,8 @@ import tempfile
 
 import pytest
 
+os.environ["MPLBACKEND"] = "agg"
+os.environ["OMP_NUM_THREADS"] = "1"  # The tests are spread over the cores.
 if not os.environ.get("SKLIP_MODELS"):
     os.environ["SKLIP_MODELS"] = tempfile.mkdtemp()
 

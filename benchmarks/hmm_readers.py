@@ -54,9 +54,10 @@ def soundtracks():
     sounds = [clip.soundtrack for clip in task.clips]
     others = [sounds[i] for i in np.random.default_rng(0).permutation(len(sounds))]
     muted = [Stream(np.zeros(len(sound), "f"), sound.rate) for sound in sounds]
-    variants = {"silent": [None] * len(sounds), "all unrelated": others, "all muted": muted}
+    variants = {"silent": [None] * len(sounds), "all unrelated": others}
     for name, swapped in (("half unrelated", others), ("half muted", muted)):
         variants[name] = [swapped[i] if i % 2 else sound for i, sound in enumerate(sounds)]
+    task = task._replace(folds=[fold for fold in task.folds if fold.tuning == TUNING])
     for name, tracks in variants.items():
         clips = [clip.replace(soundtrack=track) for clip, track in zip(task.clips, tracks)]
         wer(f"lips, {name}", paper(grammar=GRID_GRAMMAR), task._replace(clips=clips))

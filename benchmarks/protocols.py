@@ -8,6 +8,7 @@ import functools
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from sklip.datasets import load_avletters, load_grid, load_miracl
 
 DATA = Path(os.environ["SKLIP_TEST_DATA"])
 CACHE = Path(tempfile.gettempdir()) / "sklip-benchmarks"
+JOBS = int(os.environ.get("SKLIP_JOBS", -1))
 TUNING_SPEAKERS = ("F01", "F04", "F06", "F08", "M02")
 TUNING_GRID_FOLDS = 2
 
@@ -89,7 +91,7 @@ def avletters_all():
 def grid_sentences(**tracking):
     """Five shuffled folds of sentences, tracked from the files."""
     c = grid()
-    crops = MouthROITransformer(memory=CACHE, n_jobs=-1, **tracking).fit_transform(c.data)[:, 0]
+    crops = MouthROITransformer(memory=CACHE, n_jobs=JOBS, **tracking).fit_transform(c.data)[:, 0]
     splits = KFold(5, shuffle=True, random_state=0).split(crops)
     folds = [Fold(*split, i < TUNING_GRID_FOLDS) for i, split in enumerate(splits)]
     return Task(list(crops), c.target, folds)
@@ -116,25 +118,29 @@ def with_idle(clip, seconds=1.0):
     return clip.replace(frames=np.concatenate([ends[0], clip.frames, ends[1]]), soundtrack=sound)
 
 
-def _scores(model, train, target, tests, truth):
-    model = clone(model).fit(train, target)
-    return [model.score(test, truth) for test in tests]
+def _scores(model, seed, train, target, tests, truth):
+    seeds = {name: seed for name in model.get_params() if name.endswith("random_state")}
+    start = time.perf_counter()
+    model = clone(model).set_params(**seeds).fit(train, target)
+    return time.perf_counter() - start, *(model.score(test, truth) for test in tests)
 
 
-def evaluate(name, model, task, *, tuning=False, variants=None, errors=False, n_jobs=-1):
+def evaluate(name, model, task, *, tuning=False, variants=None, errors=False):
     """Print the score on the test clips, and on each variant of them: a name and a function."""
     folds = [fold for fold in task.folds if (fold.tuning if tuning else fold.reported)]
     variants = {"": lambda clip: clip, **(variants or {})}
-    scores = Parallel(n_jobs)(
+    scores = Parallel(JOBS)(
         delayed(_scores)(
             model,
+            seed,
             [task.clips[i] for i in fold.train],
             task.target[fold.train],
             [[change(task.clips[i]) for i in fold.test] for change in variants.values()],
             task.target[fold.test],
         )
-        for fold in folds
+        for seed, fold in enumerate(folds)
     )
+    took, scores = np.mean(scores, axis=0)[0], np.array(scores)[:, 1:]
     scores = 100 * (1 - np.array(scores) if errors else np.array(scores))
     untuned = [not fold.tuning for fold in folds]
     for variant, column in zip(variants, scores.T):
@@ -143,7 +149,9 @@ def evaluate(name, model, task, *, tuning=False, variants=None, errors=False, n_
             if 0 < sum(untuned) < len(folds)
             else ""
         )
-        print(f"{name + ' ' + variant:60} {column.mean():5.1f}{apart}", flush=True)
+        print(
+            f"{name + ' ' + variant:60} {column.mean():5.1f}{apart}  (fit {took:.1f} s)", flush=True
+        )
     return scores
 
 

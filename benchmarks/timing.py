@@ -1,9 +1,11 @@
 """Timing two things side by side, on one core."""
 
 import os
+import threading
 import time
 
 import cv2
+import psutil
 from threadpoolctl import threadpool_limits
 
 
@@ -23,6 +25,22 @@ def seconds(function, repeats=3):
         function()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def measured(function):
+    """Return the seconds of one run, and the megabytes by which memory peaked above its start."""
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch():
+        while not done.wait(0.02):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch).start()
+    try:
+        return seconds(function, 1), (max(sizes) - sizes[0]) / 1e6
+    finally:
+        done.set()
 
 
 def compare(what, ours, peer_name, peer):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
@@ -126,22 +127,43 @@ def _named(function: Callable[[Any], T], cell: Cell, row: int) -> T:
         return function(cell)
 
 
-def iter_cells(
-    function: Callable[[Any], T],
-    cells: dict[int, Any],
+def in_parallel(
+    function: Callable[..., T],
+    calls: Sequence[tuple[Any, ...]],
     *,
     n_jobs: int | None = None,
     progress: str | None = None,
 ) -> Iterator[T]:
-    """Yield ``function(cell)`` for cells keyed by row. Errors name the row and its file."""
-    if n_jobs == 1 or len(cells) < 2:
-        results = (_named(function, cell, row) for row, cell in cells.items())
+    """Yield ``function(*arguments)`` for each call in order, through joblib's current backend."""
+    results: Iterator[T]
+    if n_jobs == 1 or len(calls) < 2:
+        results = (function(*arguments) for arguments in calls)
     else:
-        jobs = (delayed(_named)(function, cell, row) for row, cell in cells.items())
-        results = Parallel(n_jobs, return_as="generator")(jobs)
-    if progress and cells:
-        return iter(tqdm(results, desc=progress, total=len(cells), unit="clip"))
-    return results
+        streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
+        workers = Parallel(n_jobs, return_as="generator" if streaming else "list")
+        results = iter(workers(delayed(function)(*arguments) for arguments in calls))
+    return iter(tqdm(results, progress, len(calls))) if progress and calls else results
+
+
+def iter_cells(function: Callable[[Any], T], cells: dict[int, Any], **options: Any) -> Iterator[T]:
+    """Yield ``function(cell)`` for cells keyed by row. Errors name the row and its file."""
+    return in_parallel(_named, [(function, cell, row) for row, cell in cells.items()], **options)
+
+
+def fitted_parts(item: Any, seen: set[int] | None = None) -> Iterator[Any]:
+    """Yield an estimator and all those within it, the fitted clones included."""
+    seen = set() if seen is None else seen
+    if id(item) in seen or isinstance(item, type):
+        return
+    seen.add(id(item))
+    if hasattr(item, "get_params"):
+        yield item
+        item = vars(item)
+    if isinstance(item, np.ndarray):
+        item = item.ravel().tolist() if item.dtype == object else ()
+    if isinstance(item, dict | list | tuple):
+        for part in item.values() if isinstance(item, dict) else item:
+            yield from fitted_parts(part, seen)
 
 
 def map_cells(function: Callable[[Any], T], cells: Sequence[Cell]) -> list[T | None]:

@@ -1,29 +1,62 @@
 """Ready-made Pipelines that read the lips alone."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from sklip._base import check_choice
+from sklip._blend import BlendClassifier
+from sklip._rejection import RejectingClassifier
 from sklip.embedding import GraphEmbeddingClassifier
-from sklip.features import DCTLDAMLLT, LBPFeatures
+from sklip.features import DCTLDAMLLT, LBPFeatures, LBPTOPFeatures
 from sklip.hmm import MultiStreamHMMClassifier, MultiStreamHMMRecognizer
+from sklip.neural import NeuralClassifier, NeuralEmissions
 from sklip.roi import MouthROITransformer
 
 
-def _mouths(cropped: bool) -> MouthROITransformer:
-    return MouthROITransformer(None if cropped else "auto")
+def _hmm() -> list[Any]:
+    # The lips shape a lone word well before it is heard, and sound would call that silence.
+    features = DCTLDAMLLT(30, shrinkage=0.15, normalize=True, use_audio=False)
+    return [features, MultiStreamHMMClassifier(use_audio=False)]
 
 
-def make_word_reader(method: str = "hmm", *, cropped: bool = False) -> Pipeline:
+def _linear() -> Pipeline:
+    return make_pipeline(LBPTOPFeatures(mirror=True), RidgeClassifier(1.3))
+
+
+def _blend() -> list[Any]:
+    members = [("linear", _linear()), ("hmm", make_pipeline(*_hmm()))]
+    return [BlendClassifier(members, weights=[4.5, 0.5])]
+
+
+def _graph() -> list[Any]:
+    return [LBPFeatures(), GraphEmbeddingClassifier()]
+
+
+_WORD_READERS = {
+    "blend": _blend,
+    "graph": _graph,
+    "hmm": _hmm,
+    "neural": lambda: [NeuralClassifier()],
+}
+
+
+def make_word_reader(
+    method: str = "blend", *, cropped: bool = False, reject: bool = False
+) -> Pipeline:
     """Return an unfitted Pipeline that classifies clips of one word or phrase each.
 
     Parameters
     ----------
-    method : {"hmm", "graph"}, default="hmm"
-        ``"graph"`` suits speakers who are in the training set, and ``"hmm"`` new ones.
+    method : {"blend", "graph", "hmm", "neural"}, default="blend"
+        ``"blend"`` adds the scores of a linear model on LBP-TOP features to those of ``"hmm"``.
+        ``"graph"`` suits speakers who are in the training set. ``"neural"`` needs PyTorch.
     cropped : bool, default=False
         The clips show only a mouth already.
+    reject : bool, default=False
+        Answer ``"<none>"`` to unknown words and still mouths, by `RejectingClassifier`.
 
     Returns
     -------
@@ -34,12 +67,11 @@ def make_word_reader(method: str = "hmm", *, cropped: bool = False) -> Pipeline:
     >>> list(make_word_reader("graph").named_steps)
     ['mouthroitransformer', 'lbpfeatures', 'graphembeddingclassifier']
     """
-    check_choice(method, "method", ("hmm", "graph"))
-    if method == "graph":
-        return make_pipeline(_mouths(cropped), LBPFeatures(), GraphEmbeddingClassifier())
-    # The lips shape a lone word well before it is heard, and sound would call that silence.
-    features = DCTLDAMLLT(30, shrinkage=0.15, normalize=True, use_audio=False)
-    return make_pipeline(_mouths(cropped), features, MultiStreamHMMClassifier(use_audio=False))
+    check_choice(method, "method", tuple(_WORD_READERS))
+    steps = _WORD_READERS[method]()
+    if reject:
+        steps = [RejectingClassifier(make_pipeline(*steps))]
+    return make_pipeline(MouthROITransformer(None if cropped else "auto"), *steps)
 
 
 def make_sentence_reader(
@@ -49,7 +81,8 @@ def make_sentence_reader(
 
     Parameters
     ----------
-    method : {"hmm"}, default="hmm"
+    method : {"hmm", "neural"}, default="hmm"
+        ``"neural"`` makes fewer errors, trains for minutes, and needs PyTorch.
     grammar : list of lists of str, optional
         The words allowed at each place in a sentence. By default any words in any order.
     cropped : bool, default=False
@@ -64,6 +97,19 @@ def make_sentence_reader(
     >>> list(make_sentence_reader().named_steps)
     ['mouthroitransformer', 'dctldamllt', 'multistreamhmmrecognizer']
     """
-    check_choice(method, "method", ("hmm",))
-    recognizer = MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4)
-    return make_pipeline(_mouths(cropped), DCTLDAMLLT(), recognizer)
+    check_choice(method, "method", ("hmm", "neural"))
+    mouths = MouthROITransformer(None if cropped else "auto")
+    if method == "neural":
+        recognizer = MultiStreamHMMRecognizer(
+            grammar=grammar, rate=100, emissions=NeuralEmissions()
+        )
+        return make_pipeline(mouths, recognizer)
+    return make_pipeline(
+        mouths, DCTLDAMLLT(), MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4)
+    )
+
+
+def personal_classifier() -> BlendClassifier:
+    """Return the classifier of mouth crops that does best on a few clips of one speaker."""
+    members = [("linear", _linear()), ("graph", make_pipeline(*_graph()))]
+    return BlendClassifier(members, weights=[4.5, 0.7])

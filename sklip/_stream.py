@@ -6,6 +6,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -86,7 +87,7 @@ class Stream:
             rate=float(rate),
             soundtrack=soundtrack,
             words=None if words is None else _timed_words(words),
-            source=None if source is None else os.fspath(source),
+            source=None if source is None else str(os.fspath(source)),
             speech=speech,
         )
 
@@ -154,6 +155,51 @@ class Stream:
         sound = "" if self.soundtrack is None else ", with sound"
         source = "" if self.source is None else f", {self.source!r}"
         return f"Stream({'x'.join(map(str, self.shape))}, {self.rate:g} Hz{sound}{source})"
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A path, with what it leaves unsaid. Like a path, it is read only when it is needed.
+
+    Parameters
+    ----------
+    path : str or path
+        A video or audio file, or a folder of frames.
+    start, end : float
+        The seconds to use. By default all.
+    rate : float, optional
+        Frames a second of a folder of frames.
+    audio : str or path, optional
+        A file that starts with the video, and replaces its sound.
+    """
+
+    path: str | os.PathLike[str]
+    start: float = 0.0
+    end: float | None = None
+    rate: float | None = None
+    audio: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < (np.inf if self.end is None else self.end):
+            raise SklipError(f"start is {self.start} and end {self.end}. Give 0 <= start < end.")
+        if self.rate is not None and not 0 < self.rate < np.inf:
+            raise SklipError(f"rate is {self.rate!r}. Give the frames a second, above zero.")
+
+    def __fspath__(self) -> str:
+        path = _ClipPath(os.fspath(self.path))
+        path.clip = self
+        return path
+
+
+class _ClipPath(str):
+    """A path that remembers its Clip, so that only the code that opens it need know."""
+
+    clip: Clip
+
+
+def clip_of(path: str) -> Clip:
+    """Return all that is known of a path in a table."""
+    return path.clip if isinstance(path, _ClipPath) else Clip(path)
 
 
 #: What `as_table` puts in a cell. A path stays one until a step knows what to read from it.
@@ -256,7 +302,7 @@ def _as_cell(value: Any) -> Cell:
     if isinstance(value, float) and np.isnan(value):
         return None
     if isinstance(value, str | os.PathLike):
-        return str(os.fspath(value))
+        return os.fspath(value) if isinstance(value, Clip | _ClipPath) else str(os.fspath(value))
     if isinstance(value, np.ndarray) and value.dtype == object:
         value = value.tolist()  # np.array(clips, dtype=object) of equal lengths
     return Stream(frozen(_numeric(value)), DEFAULT_RATE)

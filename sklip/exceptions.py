@@ -1,5 +1,8 @@
 """The errors that sklip raises about its input. Each is a ``ValueError``."""
 
+#: The way out for clips that show only a mouth. The command line swaps in its own.
+CROPPED_ADVICE = "MouthROITransformer(detector=None), or cropped=True in a preset"
+
 
 class SklipError(ValueError):
     """Input that cannot be used. The message names the item, the cause and the way out."""

@@ -9,6 +9,7 @@ import pytest
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -27,6 +28,7 @@ from sklearn.utils import estimator_checks, get_tags
 
 import sklip
 from sklip import Stream
+from sklip._base import fitted_parts
 from sklip._stream import as_column
 from sklip.dsp import dct_coefficients
 
@@ -38,6 +40,7 @@ class Case(NamedTuple):
 
 
 GRAPH = sklip.GraphEmbeddingClassifier(n_axes=30)
+LINEAR = make_pipeline(sklip.StreamVectorizer(), RidgeClassifier(0.01))
 HMM = sklip.MultiStreamHMMClassifier()
 SMALL_LBP = sklip.LBPFeatures(blocks=(2, 2))
 CASES = [
@@ -48,6 +51,15 @@ CASES = [
     Case(sklip.AddNoise(20, random_state=0), "pixels", (sklip.MFCCFeatures(), GRAPH)),
     Case(sklip.DCTLDAMLLT(8, n_static=8, rate=50, context=2, shrinkage=0.2), "pixels", (HMM,)),
     Case(sklip.LDAMLLT(8, shrinkage=0.3), "features", (HMM,)),
+    Case(sklip.StreamVectorizer(), "features", (RidgeClassifier(0.01),)),
+    Case(sklip.FrameTransformer(PCA(5)), "features", (HMM,)),
+    Case(sklip.BlendClassifier([("linear", LINEAR), ("graph", GRAPH)]), "histograms"),
+    Case(sklip.RejectingClassifier(LINEAR, threshold=0.0, cv=2), "pixels"),
+    Case(sklip.NeuralClassifier(n_epochs=12), "pixels"),
+    Case(
+        sklip.MultiStreamHMMClassifier(rate=50, emissions=sklip.NeuralEmissions(n_epochs=8)),
+        "pixels",
+    ),
     Case(GRAPH, "histograms"),
     Case(HMM, "features"),
     Case(sklip.MultiStreamHMMRecognizer(grammar=[["mama", "fifi", "lulu"]]), "features"),
@@ -66,6 +78,8 @@ transformers = cases(lambda estimator: hasattr(estimator, "transform"))
 
 @pytest.fixture
 def X(case, mouths, lbp):
+    if "Neural" in repr(case.estimator):
+        pytest.importorskip("torch")
     if case.takes == "histograms":
         return lbp
     if case.takes == "pixels":
@@ -113,7 +127,8 @@ def assert_same(first, second):
 def test_every_public_estimator_is_a_case():
     public = [getattr(sklip, name) for name in sklip.__all__]
     estimators = {c for c in public if isinstance(c, type) and issubclass(c, BaseEstimator)}
-    assert estimators <= {type(case.estimator) for case in CASES}
+    covered = {type(part) for case in CASES for part in fitted_parts(case.estimator)}
+    assert estimators - covered == {sklip.LipGeometry}  # It needs whole faces: see test_features.
 
 
 @every
@@ -145,14 +160,16 @@ def test_use_before_fit(estimator, X):
 
 
 @every
-def test_clone_pickle_and_refit_agree(estimator, X, y):
-    parameters = estimator.get_params()
+def test_clone_pickle_save_and_refit_agree(estimator, X, y, tmp_path):
+    parameters = estimator.get_params(deep=False)
     assert estimator.fit(X, y) is estimator
-    assert estimator.get_params() == parameters
+    assert estimator.get_params(deep=False) == parameters
     assert estimator.n_features_in_ == 1
     expected = output(estimator, X)
     assert_same(output(pickle.loads(pickle.dumps(estimator)), X), expected)
-    assert_same(output(clone(estimator).fit(X[:6], y[:6]).fit(X, y), X), expected)
+    sklip.save(estimator, tmp_path / "model")
+    assert_same(output(sklip.load(tmp_path / "model"), X), expected)
+    assert_same(output(clone(estimator).fit(X[:9], y[:9]).fit(X, y), X), expected)
 
 
 @every
@@ -254,6 +271,12 @@ def test_labels_and_scores_agree(estimator, X, y):
 
 @classifiers
 def test_one_example_a_class_fits(estimator, X, y):
+    if isinstance(estimator, sklip.RejectingClassifier):
+        with pytest.raises(ValueError, match="two clips of each"):
+            estimator.fit(X[[0, 3]], y[[0, 3]])
+        return
+    if "Neural" in repr(estimator):
+        estimator.set_params(**{k: 150 for k in estimator.get_params() if k.endswith("n_epochs")})
     estimator.fit(X[[0, 3]], y[[0, 3]])
     assert estimator.decision_function(X[:6]).shape == (6,)
     np.testing.assert_array_equal(estimator.predict(X[[0, 3]]), y[[0, 3]])

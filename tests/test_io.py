@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.signal import correlate
 
-from sklip import MFCCFeatures
+from sklip import MFCCFeatures, MouthROITransformer
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ReadError
-from sklip.io import read_audio, read_frames, read_video
+from sklip.io import _limits, check, read_audio, read_frames, read_video
 
 
 def lag(a, b):
@@ -107,3 +107,41 @@ def test_real_files_are_upright_square_steady_and_in_step(name, data):
     clip = read_video(data / "awkward" / name, grey=True, rate=25)
     assert np.abs(clip.frames - reference.frames.astype(int)).mean() < 3
     assert abs(lag(clip.soundtrack, reference.soundtrack)) < 0.005
+
+
+def test_urls_and_playlists_are_never_followed(face, tmp_path):
+    write_video(face, tmp_path / "a.mp4")
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
+    (tmp_path / "list.m3u8").write_text(
+        "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:1,\na.mp4\n#EXT-X-ENDLIST\n"
+    )
+    for path in (tmp_path / "list.mp4", tmp_path / "list.m3u8", f"file://{tmp_path}/a.mp4"):
+        with pytest.raises(ReadError):
+            read_video(path)
+    odd = shutil.copy(tmp_path / "a.mp4", tmp_path / "concat:b%d.mp4")
+    assert len(read_video(odd)) == len(face)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [("MAX_PIXELS", 50), ("MAX_SECONDS", 0.1), ("MAX_FRAMES", 5), ("MAX_HELD_BYTES", 500)],
+)
+def test_input_past_a_limit_is_refused(limit, value, face, frames, monkeypatch):
+    write_video(face, frames / "a.mp4")
+    monkeypatch.setattr(_limits, limit, value)
+    for path in [frames / "a.mp4"] + [frames] * (limit != "MAX_SECONDS"):
+        with pytest.raises(ReadError, match=r"limit|GiB|too large"):
+            read_video(path)
+
+
+def test_check_lists_every_failure(videos, mouths, tmp_path):
+    write_video(mouths.data[0], tmp_path / "lips.mp4")
+    (tmp_path / "empty.mp4").touch()
+    paths = [tmp_path / "lips.mp4", videos.data[0], tmp_path / "empty.mp4", tmp_path / "gone.mp4"]
+    problems = check(paths, MouthROITransformer("cascade"))
+    assert [problem.path for problem in problems] == [str(paths[i]) for i in (0, 2, 3)]
+    for problem, cause in zip(
+        problems, ("a face was found in 0", "the file is empty", "there is no such")
+    ):
+        assert problem.reason.startswith(cause)
+    assert check(paths[:1], MouthROITransformer(None)) == []

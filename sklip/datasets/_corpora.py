@@ -11,6 +11,7 @@ from sklearn.utils import Bunch
 from sklip._stream import Array, Stream, Word, as_column
 from sklip.exceptions import MissingFileError, ReadError
 from sklip.io import read_frames
+from sklip.io._folder import VIDEO_SUFFIXES, is_litter
 
 #: The six slots of a GRID sentence: command, colour, preposition, letter, digit, adverb.
 GRID_GRAMMAR = [
@@ -37,7 +38,7 @@ def grid_sentence(code: str) -> str | None:
     return " ".join(map(str, words)) if len(code) == 6 and all(words) else None
 
 
-def _files(folder: str | os.PathLike[str], pattern: str) -> list[Path]:
+def corpus_files(folder: str | os.PathLike[str], pattern: str) -> list[Path]:
     """Return the files below a folder that match, less hidden ones and archive litter."""
     root = Path(folder)
     if not root.is_dir():
@@ -45,7 +46,7 @@ def _files(folder: str | os.PathLike[str], pattern: str) -> list[Path]:
     return sorted(
         path
         for path in root.rglob(pattern)
-        if not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(root).parts)
+        if not any(is_litter(part) for part in path.relative_to(root).parts)
     )
 
 
@@ -89,9 +90,10 @@ def load_grid(folder: str | os.PathLike[str]) -> Bunch:
         ``words``: for each clip, the word times from its ``.align`` file, or None if that is
         absent or holds another sentence.
     """
-    root, files = Path(folder), _files(folder, "??????.*")
-    videos = (".avi", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm")
-    clips = [path for path in files if path.suffix.lower() in videos and grid_sentence(path.stem)]
+    root, files = Path(folder), corpus_files(folder, "??????.*")
+    clips = [
+        path for path in files if path.suffix.lower() in VIDEO_SUFFIXES and grid_sentence(path.stem)
+    ]
     _require(clips, folder, "bbaf2n.mpg")
     aligns = {(_grid_speaker(p, root), p.stem): p for p in files if p.suffix == ".align"}
     speakers = [_grid_speaker(path, root) for path in clips]
@@ -148,11 +150,13 @@ def load_avletters(folder: str | os.PathLike[str]) -> Bunch:
     """
     names = {
         p: m
-        for p in _files(folder, "*.mat")
+        for p in corpus_files(folder, "*.mat")
         if (m := re.fullmatch(r"((\w)(\d)_(.+))-lips", p.stem))
     }
     _require(list(names), folder, "Lips/A1_Anya-lips.mat")
-    by_cleanness = sorted(_files(folder, "*.mfcc"), key=lambda path: path.parent.name == "Clean")
+    by_cleanness = sorted(
+        corpus_files(folder, "*.mfcc"), key=lambda path: path.parent.name == "Clean"
+    )
     audio = {path.stem: path for path in by_cleanness}
     clips = [_avletters_clip(path, audio.get(m[1])) for path, m in names.items()]
     return _bunch(clips, [(m[2], m[4], int(m[3])) for m in names.values()])
@@ -174,7 +178,7 @@ def load_miracl(folder: str | os.PathLike[str]) -> Bunch:
         ``target``: words. ``groups``: speakers. ``takes``: repetitions, from 1.
     """
     takes: dict[Path, list[Path]] = {}
-    for file in _files(folder, "words/[01][0-9]/[0-9][0-9]/color_*.jpg"):
+    for file in corpus_files(folder, "words/[01][0-9]/[0-9][0-9]/color_*.jpg"):
         takes.setdefault(file.parent, []).append(file)
     _require(list(takes), folder, "F01/words/01/01/color_001.jpg")
     clips = [read_frames(files, rate=15, grey=True) for files in takes.values()]

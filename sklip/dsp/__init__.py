@@ -1,6 +1,6 @@
 """Signal processing on plain arrays, time first."""
 
-from sklip.dsp._activity import loud_span, speech_span
+from sklip.dsp._activity import excursion, loud_span, speech_span
 from sklip.dsp._dct import dct_coefficients
 from sklip.dsp._image import as_grey, as_pixels, halve, resize
 from sklip.dsp._lbp import lbp_codes, lbp_histograms, lbp_top
@@ -16,6 +16,7 @@ __all__ = [
     "at_rate",
     "class_sums",
     "dct_coefficients",
+    "excursion",
     "halve",
     "interpolate",
     "lbp_codes",

@@ -19,20 +19,30 @@ def _averager(size: int, n: int) -> Array:
     return member / member.sum(axis=0)
 
 
+def _coarse(frames: Array) -> Array:
+    """Return one vector a frame: features as they are, and images as thumbnails."""
+    if frames.ndim != 3:
+        return frames.reshape(len(frames), -1).astype(np.float32, copy=False)
+    rows, columns = map(_averager, frames.shape[1:], _THUMBNAIL)
+    step = max(1, 2**14 // frames[0].size)  # frames that stay in the processor's cache
+    pieces = (frames[i : i + step].astype("f") @ columns for i in range(0, len(frames), step))
+    points = (rows.T @ np.concatenate(list(pieces))).reshape(len(frames), -1)
+    return points - points.mean(axis=1, keepdims=True)  # A flicker is not a movement.
+
+
+def excursion(frames: Array) -> float:
+    """Return how far grey frames stray from their mean, as a share of their contrast."""
+    points = _coarse(frames)
+    return float((points - points.mean(axis=0)).std(axis=1).max() / (points.std() + 1))
+
+
 def speech_span(frames: Array, rate: float) -> slice:
     """Return the frames from the last still one before speech to the first one after it.
 
     Frames are grey images or feature vectors. The threshold depends only on the fastest
     movement, so stillness added at either end does not move the span.
     """
-    if frames.ndim == 3:
-        rows, columns = map(_averager, frames.shape[1:], _THUMBNAIL)
-        pieces = np.array_split(frames, 1 + frames.size // 2**14)  # small enough to stay in cache
-        points = np.concatenate([rows.T @ (piece.astype("f") @ columns) for piece in pieces])
-        points = points.reshape(len(frames), -1)
-        points -= points.mean(axis=1, keepdims=True)  # a flicker is not a movement
-    else:
-        points = frames.reshape(len(frames), -1).astype(np.float32, copy=False)
+    points = _coarse(frames)
     lag = max(1, round(_LAG * rate))
     held = np.concatenate([points[[0] * lag], points, points[[-1] * lag]])
     speed = np.linalg.norm(held[lag:] - held[:-lag], axis=1)  # from frame t - lag to frame t

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
+from sklip._kernel import kernel
 from sklip._stream import Array, frozen
 
 N_CODES = 59
@@ -25,7 +25,7 @@ def _uniform_codes() -> Array:
 _CODES = _uniform_codes()
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _patterns(image: Array, radius: int, padded: Array, out: Array) -> None:
     """Write each pixel's pattern to ``out``, which has the row length of ``padded``.
 
@@ -59,7 +59,7 @@ def _patterns(image: Array, radius: int, padded: Array, out: Array) -> None:
             out[i] |= np.uint8(bit) if rise >= 0 else np.uint8(0)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _all_patterns(frames: Array, radius: int) -> Array:
     """Return ``(T, h, w + 2 * radius)`` patterns. The columns past w mean nothing."""
     n_frames, height, width = frames.shape
@@ -71,7 +71,7 @@ def _all_patterns(frames: Array, radius: int) -> Array:
     return out.reshape(n_frames, height, stride)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count(patterns: Array, table: Array, rows: Array, columns: Array, out: Array) -> None:
     """Write histograms to ``out``. ``rows`` and ``columns`` add up to each pixel's first bin."""
     counts = np.empty(out.shape[1], np.uint32)

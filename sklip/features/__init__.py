@@ -1,8 +1,20 @@
 """Transformers from crops and sound to features."""
 
+from sklip.features._generic import FrameTransformer, StreamVectorizer
+from sklip.features._geometry import LipGeometry
 from sklip.features._lbp import LBPFeatures, LBPTOPFeatures
 from sklip.features._lda import DCTLDAMLLT, LDAMLLT
 from sklip.features._mfcc import MFCCFeatures
 from sklip.features._noise import AddNoise
 
-__all__ = ["DCTLDAMLLT", "LDAMLLT", "AddNoise", "LBPFeatures", "LBPTOPFeatures", "MFCCFeatures"]
+__all__ = [
+    "FrameTransformer",
+    "LipGeometry",
+    "StreamVectorizer",
+    "DCTLDAMLLT",
+    "LDAMLLT",
+    "AddNoise",
+    "LBPFeatures",
+    "LBPTOPFeatures",
+    "MFCCFeatures",
+]

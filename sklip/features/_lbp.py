@@ -75,6 +75,9 @@ class LBPTOPFeatures(StatelessTransformer):
     blocks : (time, rows, columns), default=(3, 2, 5)
     n_frames : int, default=24
         The length to which each clip is stretched first.
+    mirror : bool, default=False
+        Average with the mirror image's features. That evens out light from one side, and helps
+        much on new speakers seen from the front.
 
     Attributes
     ----------
@@ -88,11 +91,17 @@ class LBPTOPFeatures(StatelessTransformer):
     """
 
     def __init__(
-        self, *, radius: int = 3, blocks: tuple[int, int, int] = (3, 2, 5), n_frames: int = 24
+        self,
+        *,
+        radius: int = 3,
+        blocks: tuple[int, int, int] = (3, 2, 5),
+        n_frames: int = 24,
+        mirror: bool = False,
     ) -> None:
         self.radius = radius
         self.blocks = blocks
         self.n_frames = n_frames
+        self.mirror = mirror
 
     def transform(self, X: Utterances) -> Array:
         """Return float32 ``(n_clips, n_features)``."""
@@ -116,4 +125,5 @@ class LBPTOPFeatures(StatelessTransformer):
         _check_fits(clip, self.blocks)
         check_length(clip)
         frames = stretch(clip.frames[spoken(clip)], self.n_frames)
-        return np.sqrt(lbp_top(frames, self.radius, self.blocks))
+        views = (frames, frames[:, :, ::-1])[: 1 + bool(self.mirror)]
+        return np.mean([np.sqrt(lbp_top(v, self.radius, self.blocks)) for v in views], axis=0)

@@ -5,7 +5,6 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-import scipy.signal
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar
 
@@ -38,8 +37,21 @@ def _speech(sound: Stream) -> Array:
 
 
 def _resampled(samples: Array, rate: float, new_rate: float) -> Array:
+    import scipy.signal  # slow to import, and needed only here
+
     unit = math.gcd(round(rate), round(new_rate))
     return scipy.signal.resample_poly(samples, round(new_rate) // unit, round(rate) // unit)
+
+
+def _whispered(samples: Array, rng: np.random.Generator) -> Array:
+    """Keep how the spectrum moves, and lose the waveform: every 32 ms gets new phases."""
+    out = np.zeros(len(samples))
+    window = np.sin(np.pi * (np.arange(512) + 0.5) / 512)
+    for first in range(-256, len(samples) - 256, 256):
+        rows = (first + np.arange(512)) % len(samples)
+        spectrum = np.abs(np.fft.rfft(window * samples[rows]))
+        out[rows] += window * np.fft.irfft(spectrum * np.exp(2j * np.pi * rng.random(257)))
+    return out
 
 
 class AddNoise(StreamTransformer):
@@ -57,7 +69,8 @@ class AddNoise(StreamTransformer):
     noise : {"babble", "white"}, default="babble"
         Babble is eight voices at once.
     voices : list of paths or Streams, optional
-        What babble is mixed from. By default, the training clips.
+        What babble is mixed from. By default the training clips, with the phases of the
+        mixture scrambled so that the model holds none of their sound.
     random_state : int or RandomState, optional
 
     Attributes
@@ -119,7 +132,7 @@ class AddNoise(StreamTransformer):
                 speech = _resampled(_speech(sound), sound.rate, SAMPLE_RATE)
                 said.append(speech / (speech.std() + 1e-12))
             babble += np.roll(np.concatenate(said), rng.integers(len(babble)))[: len(babble)]
-        return babble.astype(np.float32)
+        return (_whispered(babble, rng) if self.voices is None else babble).astype(np.float32)
 
     def _noisy(self, cell: Stream | str) -> Stream | None:
         sound = _samples(cell)

@@ -15,7 +15,7 @@ from sklip.hmm._model import MultiStreamHMM
 from sklip.hmm._utterance import first_cell
 
 # Frames overlap and are far from independent, so a whole clip counts as only so many.
-_EFFECTIVE_FRAMES = 2.0
+_EFFECTIVE_FRAMES = 0.8
 
 
 class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from sklip._base import feature_streams
 from sklip._stream import Array, Cell, Stream
 from sklip.dsp import sample
 from sklip.hmm._mixtures import Mixtures
+
+_ADAPTATION_INERTIA = 0.1  # seconds' worth of frames that hold each mean in place
 
 
 class Emissions(BaseEstimator):
@@ -32,6 +35,12 @@ class Emissions(BaseEstimator):
         """Learn from clips in which ``paths`` gives the state at each of ``times``."""
         raise NotImplementedError
 
+    def adapt(
+        self, streams: Sequence[Stream], times: Sequence[Array], paths: Sequence[Array]
+    ) -> Self:
+        """Move towards a new speaker's clips. A model that cannot stays as it is."""
+        return self
+
     def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:
         """Return float32 ``(len(states), len(times))``. Any constant of a frame may be added."""
         raise NotImplementedError
@@ -52,6 +61,19 @@ class GaussianEmissions(Emissions):
         """Return a column of ``(T, d)`` features, of the width seen in training."""
         width = self.mixtures_.means.shape[1] if hasattr(self, "mixtures_") else None
         return feature_streams(cells, width)
+
+    def adapt(
+        self, streams: Sequence[Stream], times: Sequence[Array], paths: Sequence[Array]
+    ) -> Self:
+        """Move the means towards a new speaker's frames, to their most probable values."""
+        sums = np.zeros(self.mixtures_.matrix.shape)
+        for stream, moments, path in zip(streams, times, paths):
+            states = np.unique(path)
+            scored = self.mixtures_.score(sample(stream.frames, stream.rate, moments), states)
+            scored.accumulate((path == states[:, None]).astype(np.float32), sums)
+        inertia = _ADAPTATION_INERTIA * streams[0].rate
+        self.mixtures_ = self.mixtures_.pushed_apart(sums, np.zeros_like(sums), inertia)
+        return self
 
     def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:
         """Return ``(len(states), len(times))`` log-densities."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from sklip._kernel import kernel
 from sklip._stream import Array
 from sklip.dsp import class_sums
 
@@ -14,7 +14,7 @@ _LEAST_FRAMES = 1e-3  # of occupancy, below which a Gaussian stays where it is
 _SPLIT = 0.2  # standard deviations by which the halves of a Gaussian move apart
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _subtract_peaks(scores: Array, bounds: Array) -> Array:
     """Take from each state's rows their largest value at each frame, and return those."""
     peaks = np.empty((len(bounds) - 1, scores.shape[1]), np.float32)
@@ -31,7 +31,7 @@ def _subtract_peaks(scores: Array, bounds: Array) -> Array:
     return peaks
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _sum_rows(shares: Array, bounds: Array) -> Array:
     totals = np.zeros((len(bounds) - 1, shares.shape[1]), np.float32)
     for state in range(len(totals)):
@@ -41,7 +41,7 @@ def _sum_rows(shares: Array, bounds: Array) -> Array:
     return totals
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _accumulate(
     design: Array, occupancy: Array, shares: Array, bounds: Array, rows: Array, sums: Array
 ) -> None:

@@ -104,6 +104,18 @@ class MultiStreamHMM(StreamEstimator):
             out.append(self._decode(row, transcript_graph(self.topology_, row.words), least))
         return out
 
+    def adapt(self, X: Utterances, y: ArrayLike) -> Self:
+        """Move the emission models, in place, towards a few clips of a new speaker."""
+        rows, paths = [], []
+        for row in self._rows(X, y):
+            rows.append(row.with_frames(self.topology_.least_frames[list(row.words)].sum()))
+            graph = transcript_graph(self.topology_, row.words)
+            paths.append(graph.viterbi(self._emitted(rows[-1], graph)).states)
+        for stream, model in enumerate(self.emissions_):
+            if seen := _examples(rows, paths, stream):
+                model.adapt(*seen)
+        return self
+
     def _decode(self, row: Utterance, graph: Graph, least: int) -> list[Word]:
         """Return the words on the best path through a graph that needs ``least`` frames."""
         row = row.with_frames(least)
@@ -162,8 +174,7 @@ class MultiStreamHMM(StreamEstimator):
         gaussian = {s: e for s, e in enumerate(self.emissions_) if isinstance(e, GaussianEmissions)}
         for s, model in enumerate(self.emissions_):
             if s not in gaussian:
-                seen = [(r.streams[s], r.times, p) for r, p in zip(rows, paths) if r.streams[s]]
-                streams, times, states = zip(*seen)
+                streams, times, states = _examples(rows, paths, s)
                 model.fit(streams, times, states, self.topology_.n_states)
         if not gaussian:
             return
@@ -268,6 +279,12 @@ class MultiStreamHMM(StreamEstimator):
 
 def _checked(table: Array, models: Sequence[Emissions]) -> Array:
     return np.hstack([as_column(model.check(cells)) for model, cells in zip(models, table.T)])
+
+
+def _examples(rows: list[Utterance], paths: list[Array], stream: int) -> list[Any]:
+    """Return the Streams, times and states of the rows that have a stream."""
+    seen = [(row.streams[stream], row.times, path) for row, path in zip(rows, paths)]
+    return list(zip(*(example for example in seen if example[0] is not None)))
 
 
 def _frames(stream: Stream | None, times: Array) -> Array | None:

@@ -132,6 +132,8 @@ def phone_states(
                 "biphone": [left, None, right],
                 "none": [None] * _STATES_A_PHONE,
             }
-            own += [pool.setdefault((phone, *key), len(pool)) for key in enumerate(contexts[context])]
+            own += [
+                pool.setdefault((phone, *key), len(pool)) for key in enumerate(contexts[context])
+            ]
         states.append(tuple(own))
     return tuple(states)

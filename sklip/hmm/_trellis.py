@@ -7,8 +7,8 @@ the first junction.
 """
 
 import numpy as np
-from numba import njit
 
+from sklip._kernel import kernel
 from sklip._stream import Array
 
 IMPOSSIBLE = -1e30
@@ -17,7 +17,7 @@ _SOFTPLUS = np.log1p(np.exp(-np.arange(_STEPS * _REACH + 2) / _STEPS))
 _NEGLIGIBLE = 1e-7  # posterior mass that is not traced further
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def forward(
     emitted: Array, columns: Array, starts: Array, sources: Array, weights: Array, best: bool
 ) -> Array:
@@ -45,7 +45,7 @@ def forward(
     return alpha
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def backward(
     alpha: Array, columns: Array, starts: Array, sources: Array, weights: Array, n_columns: int
 ) -> tuple[Array, Array]:
@@ -82,7 +82,7 @@ def backward(
     return occupancy, counts
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def backtrace(
     alpha: Array, n_emitting: int, starts: Array, sources: Array, weights: Array
 ) -> tuple[Array, Array]:

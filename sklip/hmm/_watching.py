@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sklip._signals import spoken
-from sklip._stream import Array
-from sklip.dsp import lda, principal_axes, sample, splice
+from sklip._signals import centred, spoken
+from sklip._stream import Array, Stream
+from sklip.dsp import dct_coefficients, lda, principal_axes, sample, splice
 from sklip.hmm._corpus import SHARED_VARIANCE, Corpus, with_slopes
 from sklip.hmm._topology import TopologyMaker, WholeWords
 from sklip.hmm._utterance import Utterance
@@ -15,10 +15,22 @@ _AXES, _DISCRIMINANTS = 24, 20
 _LEAD = 1.2  # words' worth of movement before a sentence, or a fifth of it if that is less
 
 
+def _flat(stream: Stream) -> Stream:
+    """Return features as they are, and images as the changes in their coarsest cosines."""
+    if stream.frames.ndim == 2:
+        return stream
+    height, width = stream.shape[1:]
+    coarse = width * np.arange(min(10, height))[:, None] + np.arange(min(10, width))
+    return stream.replace(
+        frames=centred(dct_coefficients(stream.frames, coarse.ravel()), spoken(stream))
+    )
+
+
 def _looks(rows: Sequence[Utterance]) -> list[Array]:
     """Return the leading principal components of the rows' streams, joined by time."""
     parts: list[list[Array]] = [[] for _ in rows]
     for column in zip(*(row.streams for row in rows)):
+        column = tuple(None if stream is None else _flat(stream) for stream in column)
         present = [stream for stream in column if stream is not None]
         speech = np.concatenate(
             [s.frames[spoken(s)] for s in present[:: 1 + len(present) // 200]], dtype="f"

@@ -9,41 +9,75 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from sklip._stream import Array, Stream, frozen
+from sklip._stream import Array, Stream, clip_of, frozen
 from sklip.exceptions import MissingFileError, ReadError
+from sklip.io import _limits as limits
 from sklip.io._frame import DecodedFrame, Frame
 
 SAMPLE_RATE = 16000
 _SLIP = 0.03  # seconds that audio timestamps may wander before a gap is believed
 _SHORTFALL = 0.25  # seconds by which a whole file may end before its declared end
+# Containers that hold their own media. Playlists, which point elsewhere, are not among them.
+_FORMATS = (
+    "aac,ac3,aiff,amr,apng,asf,au,avi,bmp_pipe,caf,dv,flac,flv,gif,h264,hevc,image2,ivf,jpeg_pipe,"
+    "m4v,matroska,mjpeg,mov,mp3,mpeg,mpegts,mpegvideo,mxf,nistsphere,nut,ogg,pgm_pipe,png_pipe,"
+    "ppm_pipe,rm,tiff_pipe,w64,wav,webp_pipe,yuv4mpegpipe"
+)
+_LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS, "pattern_type": "none"}
+
+
+def _open(path: str) -> Any:
+    return av.open(
+        f"file:{os.path.abspath(path)}",
+        container_options=_LOCAL_ONLY,
+        options={"max_pixels": str(limits.MAX_PIXELS)},
+        metadata_errors="replace",
+    )
+
+
+def _check_size(path: str, container: Any) -> None:
+    """Refuse, before any decoding, a file that is past the limits."""
+    for stream in container.streams.video:
+        if stream.codec_context is not None:
+            limits.check_pixels(path, stream.width, stream.height)
+    frames = max((stream.frames for stream in container.streams.video), default=0)
+    if (container.duration or 0) / av.time_base > limits.MAX_SECONDS or frames > limits.MAX_FRAMES:
+        with _open(path) as again:  # Headers can be absurd, so the packets decide.
+            for _ in _packets(path, again):
+                pass
 
 
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
     if not os.path.isfile(path):
-        raise MissingFileError(f"{path}: there is no such file. Check the path.")
+        raise MissingFileError(f"{path}: there is no such file. Check the path; URLs are not read.")
     if os.path.getsize(path) == 0:
         raise ReadError(f"{path}: the file is empty. Copy or record it again.")
     try:
-        with av.open(os.path.abspath(path), metadata_errors="replace") as container:
+        with _open(path) as container:
+            _check_size(path, container)
             yield container
     except av.FFmpegError as error:
         if isinstance(error, PermissionError):
             raise ReadError(f"{path}: the file may not be read. Check its permissions.") from None
         raise ReadError(
-            f"{path}: the file is damaged, or is not video or audio ({error.strerror})."
-            " Copy or export it again."
+            f"{path}: the file is damaged, too large, or not video or audio ({error.strerror})."
+            " Copy it again, or export it as MP4."
         ) from None
 
 
 def _packets(path: str, container: Any) -> Iterator[Any]:
     """Yield every packet, then refuse a file that ends before its own index says."""
     end, counts = 0.0, dict.fromkeys(range(len(container.streams)), 0)
+    start, units = (container.start_time or 0) / av.time_base, {}
     for packet in container.demux():
         if packet.size:
             counts[packet.stream_index] = counts.get(packet.stream_index, 0) + 1
             stamp = packet.dts if packet.pts is None else packet.pts
-            end = max(end, ((stamp or 0) + (packet.duration or 0)) * float(packet.time_base))
+            if (index := packet.stream_index) not in units:
+                units[index] = float(packet.time_base)
+            end = max(end, ((stamp or 0) + (packet.duration or 0)) * units[index])
+            limits.check_extent(path, end - start, counts[index])
         yield packet
     kind = container.format.name.split(",")[0]
     declared = (container.duration or 0) / av.time_base
@@ -128,10 +162,13 @@ def _first(streams: Any) -> Any:
 
 
 class VideoFile:
-    """The frames of a video file. Its soundtrack is ready once they have all been read."""
+    """The frames of a video file. Its soundtrack is ready once they have all been read.
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    Frames well before ``skip`` seconds are left out, where the container can seek exactly.
+    """
+
+    def __init__(self, path: str, skip: float = 0.0) -> None:
+        self.path, self.skip = path, skip
         self._sound = _Sound()
         self._start: float | None = None
 
@@ -143,10 +180,14 @@ class VideoFile:
                     f"{self.path}: the file holds no video. Give a video file; sound alone"
                     " goes to MFCCFeatures."
                 )
+            video.codec_context.options = {"max_pixels": str(limits.MAX_PIXELS)}
             video.thread_count = 1  # Clips are spread over cores, not their frames.
             aspect, converter = float(video.sample_aspect_ratio or 1), VideoReformatter()
             step = 1 / float(video.guessed_rate or 25)
             index, time = 0, -step
+            if self.skip > 2 and container.format.name.startswith(("mov", "matroska")):
+                self._start = float((video.start_time or 0) * video.time_base)
+                container.seek(int((self._start + self.skip - 1) / video.time_base), stream=video)
             for packet in _packets(self.path, container):
                 if packet.stream is audio:
                     _hear(packet, self._sound)
@@ -166,13 +207,19 @@ class VideoFile:
         if index == 0:
             raise ReadError(f"{self.path}: no frame could be decoded. Copy or export it again.")
 
-    def soundtrack(self, duration: float) -> Stream | None:
-        """Return ``duration`` seconds of sound from the first frame on, or None if silent."""
-        return self._sound.stream(self.path, self._start, duration)
+    def soundtrack(self, duration: float, start: float = 0.0) -> Stream | None:
+        """Return the sound from ``start`` seconds after the first frame, or None if silent."""
+        return self._sound.stream(self.path, (self._start or 0.0) + start, duration)
 
 
 def sound_in(path: str) -> Stream | None:
     """Return the sound of a file, or None if it has none. No picture is decoded."""
+    clip = clip_of(path)
+    sound = _whole_sound(str(os.fspath(clip.audio or clip.path)))
+    return sound and sound.cut(clip.start, clip.end)
+
+
+def _whole_sound(path: str) -> Stream | None:
     if os.path.isdir(path):
         return None
     sound = _Sound()

@@ -10,9 +10,12 @@ def cache_folder() -> Path:
     return Path(pooch.os_cache("sklip"))
 
 
-def download(url: str, checksum: str, target: Path, *, timeout: float, progress: bool) -> Path:
+def download(
+    url: str, checksum: str | None, target: Path, *, timeout: float, progress: bool
+) -> Path:
     """Fetch ``url`` unless ``target`` has the checksum already. No partial file is left."""
     import pooch
 
+    pooch.get_logger().setLevel("WARNING")
     fetch = pooch.HTTPDownloader(progressbar=progress, timeout=timeout)
     return Path(pooch.retrieve(url, checksum, target.name, target.parent, downloader=fetch))

@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sklip._stream import DEFAULT_RATE, Array, Stream, frozen
+from sklip._stream import DEFAULT_RATE, Array, Clip, Stream, clip_of, frozen
 from sklip.dsp import as_pixels, at_rate, resize, steady_rate
 from sklip.exceptions import ReadError
-from sklip.io._container import VideoFile
+from sklip.io import _limits as limits
+from sklip.io._container import VideoFile, read_audio
 from sklip.io._folder import ImageSeries, frame_files
 from sklip.io._frame import Frame
+
+_OVERRUN = 1.0  # seconds that are read past an excerpt, since its sound may be stored later
+_NUDGE = 1e-3  # seconds of rounding in timestamps
 
 
 class Video(Protocol):
@@ -34,13 +38,44 @@ class _InMemory:
         """The Stream keeps its own."""
 
 
-def open_video(clip: Stream | str, folder_rate: float = DEFAULT_RATE) -> Video:
+class _Excerpt:
+    """A stretch of a video, on a clock of its own, perhaps with the sound of another file."""
+
+    def __init__(self, video: VideoFile | ImageSeries, clip: Clip) -> None:
+        self.video, self.clip, self.start = video, clip, clip.start
+
+    def __iter__(self) -> Iterator[Frame]:
+        clip, kept, time = self.clip, 0, 0.0
+        end = np.inf if clip.end is None else clip.end
+        for frame in self.video:
+            time = frame.time
+            if time > end + _OVERRUN:
+                break
+            if clip.start - _NUDGE <= time < end - _NUDGE:
+                self.start = self.start if kept else time
+                frame.time, frame.index, kept = time - self.start, kept, kept + 1
+                yield frame
+        if not kept or time + _OVERRUN < (clip.end or 0):
+            raise ReadError(
+                f"{clip.path}: it has no frames for {clip.start:g} s to {end:g} s. Give start and"
+                " end in seconds, within the clip."
+            )
+
+    def soundtrack(self, duration: float) -> Stream | None:
+        if self.clip.audio is None:
+            return self.video.soundtrack(duration, self.start)
+        return read_audio(self.clip.audio).cut(self.start, self.start + duration)
+
+
+def open_video(cell: Stream | str, folder_rate: float = DEFAULT_RATE) -> Video:
     """Return the frames of a Stream, a video file or a folder of images."""
-    if isinstance(clip, Stream):
-        return _InMemory(clip)
-    if os.path.isdir(clip):
-        return ImageSeries(frame_files(clip), folder_rate, clip)
-    return VideoFile(clip)
+    if isinstance(cell, Stream):
+        return _InMemory(cell)
+    clip, path = clip_of(cell), str(cell)
+    video: Any = VideoFile(path, skip=clip.start)
+    if os.path.isdir(path):
+        video = ImageSeries(frame_files(path), clip.rate or folder_rate, path)
+    return _Excerpt(video, clip) if clip.start or clip.end or clip.audio else video
 
 
 class Footage(NamedTuple):
@@ -69,6 +104,11 @@ def read_footage(video: Video, picture: Callable[[Frame], Array]) -> Footage:
     for frame in video:
         images.append(picture(frame))
         times.append(frame.time)
+        if len(images) * images[0].nbytes > limits.MAX_HELD_BYTES:
+            raise ReadError(
+                f"{frame.source}: its frames pass {limits.MAX_HELD_BYTES / 2**30:g} GiB. Pass a"
+                " smaller size=, or give the path to MouthROITransformer, which keeps only mouths."
+            )
         if images[-1].shape != images[0].shape:
             raise ReadError(
                 f"{frame.source}: frame {frame.index} has shape {images[-1].shape}, and frame 0"

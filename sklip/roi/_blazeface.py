@@ -27,10 +27,13 @@ def _grid(n: int, repeats: int) -> Array:
 _ANCHORS = np.concatenate([_grid(16, 2), _grid(8, 6)])
 
 
-def _blazeface(frame: Frame, centre: complex, side: complex, least: float) -> list[Face]:
+def _blazeface(
+    frame: Frame, centre: complex, side: complex, least: float, mirror: bool = False
+) -> list[Face]:
     """Return the faces in a square of the frame whose logit passes ``least``, best first."""
     net = network(FACE_MODEL)
     image = square(frame, centre, side, 128, colour=True)
+    image = cv2.flip(image, 1) if mirror else image
     net.setInput(cv2.dnn.blobFromImage(image, 1 / 127.5, mean=(127.5,) * 3))
     boxes, logits = net.forward(["regressors", "classificators"])
     logits = logits.ravel()
@@ -39,7 +42,8 @@ def _blazeface(frame: Frame, centre: complex, side: complex, least: float) -> li
     values = boxes.reshape(-1, 16)[hits].astype(float) / 128
     widths = values[:, 2] * abs(side)
     # (hits, 8): the box's centre, its size (unused), two eyes, nose, mouth, two ears
-    points = centre + side * (values[:, ::2] + 1j * values[:, 1::2] + _ANCHORS[hits, None])
+    points = values[:, ::2] + 1j * values[:, 1::2] + _ANCHORS[hits, None]
+    points = centre + side * (-points[:, [0, 1, 3, 2, 4, 5, 7, 6]].conj() if mirror else points)
     weights = 1 / (1 + np.exp(-logits[hits].astype(float)))
     faces, free = [], widths > 0
     while free.any() and logits[hits[best := free.argmax()]] > least:
@@ -76,7 +80,8 @@ def face_mesh(frame: Frame, near: Face) -> Array | None:
     return np.column_stack([flat.real, flat.imag, depth * abs(side)])
 
 
-def _from_mesh(points: Array) -> Face:
+def face_of_mesh(points: Array) -> Face:
+    """Return the face that a mesh describes."""
     left, right = (
         points[[33, 133, 130, 226]].mean(axis=0),
         points[[263, 362, 359, 446]].mean(axis=0),
@@ -128,13 +133,14 @@ class BlazeFaceDetector(FaceDetector):
     def follow(self, frame: Frame, near: Face) -> Face | None:
         """Look again at one place: with the mesh alone, if the face is near frontal."""
         if abs(near.yaw) < 0.3 and (points := face_mesh(frame, near)) is not None:
-            return _from_mesh(points)
+            return face_of_mesh(points)
         return self._confirm(frame, near, 0.4)
 
     def _confirm(self, frame: Frame, near: Face, least: float) -> Face | None:
-        hits = _blazeface(frame, _middle(near), 2.4 * near.axis, least)
+        # The network is not symmetric, so it is always shown a profile that looks left.
+        hits = _blazeface(frame, _middle(near), 2.4 * near.axis, least, mirror=near.yaw > 0.3)
         face = next((hit for hit in hits if hit.overlaps(near)), None)
         if face is None or abs(face.yaw) >= _MESH_YAW:
             return face
         points = face_mesh(frame, face)
-        return None if points is None else _from_mesh(points)._replace(yaw=face.yaw)
+        return None if points is None else face_of_mesh(points)._replace(yaw=face.yaw)

@@ -5,7 +5,7 @@ import random
 import threading
 from collections.abc import Hashable
 
-from sklip._stream import Stream
+from sklip._stream import Stream, clip_of
 from sklip.io._folder import frame_files
 from sklip.io._video import Footage
 from sklip.roi._tracker import Track
@@ -18,14 +18,22 @@ def fingerprint(clip: Stream | str) -> Hashable:
     if isinstance(clip, Stream):
         return clip.digest, clip.source
     files = frame_files(clip) if os.path.isdir(clip) else [clip]
+    details = clip_of(clip)
+    files += [os.fspath(details.audio)] if details.audio else []
     try:
         stats = [os.stat(file) for file in files]
     except OSError:
         return clip  # Reading it will say what is wrong.
     # The change time also moves when a copy keeps the size and the modification time.
-    return os.path.abspath(clip), tuple(
-        (os.path.basename(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
-        for file, s in zip(files, stats)
+    return (
+        os.path.abspath(clip),
+        details.start,
+        details.end,
+        details.rate,
+        tuple(
+            (os.path.basename(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
+            for file, s in zip(files, stats)
+        ),
     )
 
 

@@ -16,10 +16,13 @@ from sklip.roi._tile import square
 _FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
 # Mean places in a cascade's box, from its centre, in box widths, for a face that looks left.
 _EYES = {_FRONTAL: -0.11j, _PROFILE: -0.19 - 0.07j}
-_MOUTH = {_FRONTAL: 0.29j, _PROFILE: -0.26 + 0.26j}
-_WIDTH = {_FRONTAL: 0.82, _PROFILE: 0.72}
-_EYES_TO_WIDTH = 2.22
-_SURE = 25  # votes for a frontal face that make a look at the profiles needless
+_MOUTH = {_FRONTAL: 0.29j, _PROFILE: -0.28 + 0.28j}
+_WIDTH = {_FRONTAL: 0.76, _PROFILE: 0.72}
+_EYES_TO_WIDTH = 2.38
+_TILT = 0.13  # radians: the profile cascade likes a true profile better when it is tilted
+_BORDER = 12  # pixels
+_SURE, _DOUBTFUL = 22, 10  # votes that make a face; and that make one only if no other is found
+_SMALLEST = 36  # pixels across a face
 
 
 def _boxes(image: Array, name: str, least: int, *, step: float, sides: tuple[int, int]) -> list:
@@ -34,7 +37,7 @@ def _boxes(image: Array, name: str, least: int, *, step: float, sides: tuple[int
     ]
 
 
-def stock_faces(
+def _stock_faces(
     frame: Frame, image: Array, centre: complex, pixel: complex, yaw: int, **search: object
 ) -> list[tuple[int, Face]]:
     """Return ``(votes, face)`` for one view (yaw -1, 0 or 1) in an image cut from the frame."""
@@ -87,53 +90,112 @@ def _with_lips(frame: Frame, face: Face) -> Face:
     return face._replace(mouth=xy(centre + pixel * complex(x, y)))
 
 
+def _scan(
+    frame: Frame, side: int, roll: float, yaw: int, sides: tuple[int, int]
+) -> list[tuple[int, Face]]:
+    """Search the whole frame, turned by ``roll`` and reduced until its shorter side is ``side``."""
+    scale = min(frame.width, frame.height) / side
+    image = resize(frame.grey, (round(frame.height / scale), round(frame.width / scale)))
+    # The cascades want some room around a face, which a close-up does not leave.
+    image = cv2.copyMakeBorder(image, *[_BORDER] * 4, cv2.BORDER_REPLICATE)
+    if roll:
+        about = ((image.shape[1] - 1) / 2, (image.shape[0] - 1) / 2)
+        turn = cv2.getRotationMatrix2D(about, np.degrees(roll), 1)
+        image = cv2.warpAffine(image, turn, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    where = frame, image, complex(frame.width - 1, frame.height - 1) / 2, cmath.rect(scale, roll)
+    return _stock_faces(*where, yaw, least=1, step=1.15, sides=sides)
+
+
+def _strongest(hits: list[tuple[int, Face]], apart: float) -> list[Face]:
+    """Return the faces by falling votes, less those within ``apart`` widths of a stronger one."""
+    kept: list[Face] = []
+    for _, face in sorted(hits, key=lambda hit: -hit[0]):
+        gaps = (abs(complex(*face.eyes) - complex(*k.eyes)) / max(face.size, k.size) for k in kept)
+        if min(gaps, default=np.inf) > apart:
+            kept.append(face)
+    return kept
+
+
+def _levels(frame: Frame) -> list[tuple[int, tuple[int, int]]]:
+    """Return the sizes at which to search a frame, and the box sides sought at each."""
+    shortest = min(frame.width, frame.height)
+    return [(120, (24, 150))] + [
+        (min(n, shortest), (24, 80)) for n in (300, 900) if n < 2 * shortest
+    ]
+
+
+def profile_boxes(frame: Frame) -> list[Face]:
+    """Return left-looking profiles, best first, tried upright and at 5 and 10 degrees each way."""
+    for side, sides in _levels(frame):
+        rolls = np.radians([0, -5, 5, -10, 10])
+        if hits := [hit for roll in rolls for hit in _scan(frame, side, roll, -1, sides)]:
+            return _strongest(hits, 0.3)
+    return []
+
+
 class CascadeDetector(FaceDetector):
     """Viola-Jones cascades for frontal and profile faces, with the eyes and lips refined."""
 
     def detect(self, frame: Frame) -> Iterator[Face]:
         """Yield confirmed faces, searching finer and tilted images only when asked for more."""
         seen: list[Face] = []
-        middle = complex(frame.width - 1, frame.height - 1) / 2
-        shortest = min(frame.width, frame.height)
-        # (the shorter side in pixels, the roll tried, the range of box sides)
-        passes = [(120, 0.0, (24, 120)), (min(360, shortest), 0.0, (24, 90))]
-        passes += [(120, roll, (24, 120)) for roll in (-0.4, 0.4)]
-        for side, roll, sides in passes:
-            scale = shortest / side
-            image = resize(frame.grey, (round(frame.height / scale), round(frame.width / scale)))
-            if roll:
-                about = ((image.shape[1] - 1) / 2, (image.shape[0] - 1) / 2)
-                turn = cv2.getRotationMatrix2D(about, np.degrees(roll), 1)
-                image = cv2.warpAffine(image, turn, image.shape[::-1])
-            where = (frame, image, middle, cmath.rect(scale, roll))
+        doubtful: list[tuple[int, Face]] = []
+        levels = _levels(frame)
+        passes = [(level, 0.0) for level in levels] + [
+            (levels[0], r) for r in (-0.2, 0.2, -0.5, 0.5)
+        ]
+        for (side, sides), roll in passes:
             hits = [
-                face
+                face._replace(roll=roll)
                 for yaw in (0, -1, 1)
-                for _, face in stock_faces(*where, yaw, least=1, step=1.15, sides=sides)
+                for _, face in _scan(frame, side, roll - _TILT * yaw, yaw, sides)
             ]
-            for hit in sorted(hits, key=lambda face: -face.size):
-                if not any(hit.overlaps(face) for face in seen):
-                    found = self._look(frame, hit, (0, -1, 1), 5)
-                    if found is not None:
-                        seen.append(found)
-                        yield found
+            looks: list[tuple[int, Face]] = []
+            for hit in hits:
+                known = seen + [face for votes, face in looks if votes >= _SURE and not face.yaw]
+                if hit.size >= _SMALLEST and not any(hit.overlaps(face) for face in known):
+                    looks += _look(frame, hit, _DOUBTFUL)
+            # One head can pass for faces of several views, and the true one has most votes.
+            sure = [look for look in looks if look[0] >= _SURE]
+            faces = _strongest([(1000, face) for face in seen] + sure, 1.1)[len(seen) :]
+            for face in sorted(faces, key=lambda face: -face.size):
+                seen.append(face)
+                yield _refined(frame, face)
+            doubtful += looks
+        if doubtful and not seen:
+            yield _refined(frame, max(doubtful, key=lambda look: look[0])[1])
 
     def follow(self, frame: Frame, near: Face) -> Face | None:
         """Look again at one place, for the same view."""
-        return self._look(frame, near, (round(near.yaw),), 2)
+        faces = _look(frame, near, 2)
+        return _refined(frame, faces[0][1]) if faces else None
 
-    def _look(self, frame: Frame, near: Face, yaws: tuple[int, ...], least: int) -> Face | None:
-        centre = (complex(*near.eyes) + complex(*near.mouth)) / 2 - 0.3 * near.yaw * near.axis
-        pixel = near.axis / 52
-        where = (frame, square(frame, centre, 104 * pixel, 104), centre, pixel)
-        best: tuple[float, Face | None] = (0, None)
-        for yaw in yaws:
-            for votes, face in stock_faces(*where, yaw, least=least, step=1.05, sides=(44, 84)):
-                if votes > best[0]:
-                    best = (votes, face)
-            if yaw == 0 and best[0] >= _SURE:
-                break
-        face = best[1]
-        if face is None or face.yaw:
-            return face
-        return _with_lips(frame, _with_eyes(frame, face))
+
+def _look(frame: Frame, near: Face, least: int) -> list[tuple[int, Face]]:
+    """Search finely about one face, for the same view. Return it, if it has ``least`` votes."""
+    centre = (complex(*near.eyes) + complex(*near.mouth)) / 2 - 0.3 * near.yaw * near.axis
+    yaw, hits = round(near.yaw), []
+    for tilt in (0, -1.5 * _TILT * yaw) if yaw else (0,):
+        pixel = near.axis / 50 * cmath.rect(1, tilt)
+        where = frame, square(frame, centre, 104 * pixel, 104), centre, pixel
+        found = _stock_faces(*where, yaw, least=1, step=1.05, sides=(44, 90))
+        hits += sorted(found, key=lambda hit: -hit[0])[:1]
+    votes = [n for n, _ in hits]
+    if sum(votes) <= least:
+        return []
+    mean = np.average(
+        [[*f.mouth, *f.eyes, f.size] for _, f in hits], axis=0, weights=votes
+    ).tolist()
+    face = Face((mean[0], mean[1]), (mean[2], mean[3]), mean[4], near.roll, yaw)
+    return [] if yaw and _is_ear(frame, face) else [(sum(votes), face)]
+
+
+def _is_ear(frame: Frame, face: Face) -> bool:
+    """Tell an ear, which the profile cascade takes for an eye, by the hair where its brow is."""
+    head = square(frame, complex(*face.eyes), 1.6 * face.axis, 64)[:, :: -round(face.yaw)]
+    brow, temple = head[17:24, 30:38].mean(), head[17:28, 54:].mean()
+    return bool(temple > 1.4 * brow)
+
+
+def _refined(frame: Frame, face: Face) -> Face:
+    return face if face.yaw else _with_lips(frame, _with_eyes(frame, face))

@@ -5,8 +5,8 @@ form is inverse compositional, over shift, scale and roll.
 """
 
 import numpy as np
-from numba import njit
 
+from sklip._kernel import kernel
 from sklip._stream import Array
 from sklip.roi._face import Face
 from sklip.roi._tile import Tile
@@ -15,7 +15,7 @@ _FINEST = 36  # samples across a face's width
 _LEVELS = 3
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _sample(image: Array, points: Array, origin: complex, axis: complex, out: Array) -> float:
     """Read the image at ``origin + axis * points``, standardised. Return the divisor."""
     height, width = image.shape
@@ -38,7 +38,7 @@ def _sample(image: Array, points: Array, origin: complex, axis: complex, out: Ar
     return spread
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _register(
     image: Array, points: Array, template: Array, slopes: Array, origin: complex, axis: complex
 ) -> tuple[complex, complex, float]:

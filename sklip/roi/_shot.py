@@ -129,5 +129,6 @@ class Shot:
 
         # What exceeds the detector's noise is real, such as a turn of the head, and is followed.
         residual = measured - averaged(when)
-        real = residual - np.clip(residual, -_JITTER, _JITTER)
+        jitter = _JITTER * (1 + 3 * abs(self._face.yaw))  # Every detector is rougher in profile.
+        real = residual - np.clip(residual, -jitter, jitter)
         return averaged(times) + np.column_stack([np.interp(times, when, r) for r in real.T])

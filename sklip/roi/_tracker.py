@@ -7,7 +7,7 @@ import numpy as np
 
 from sklip._stream import Array
 from sklip.dsp import interpolate, resize
-from sklip.exceptions import NoFaceError
+from sklip.exceptions import CROPPED_ADVICE, NoFaceError
 from sklip.io import Frame
 from sklip.io._video import Footage, Video, read_footage
 from sklip.roi._face import Face, FaceDetector
@@ -81,7 +81,7 @@ class Tracker:
             raise NoFaceError(
                 f"a face was found in {len(indices)} of {len(times)} frames. Trim the clip to"
                 " where the face shows. If the clip shows only a mouth, use"
-                " MouthROITransformer(detector=None), or cropped=True in a preset."
+                f" {CROPPED_ADVICE}."
             )
         images = np.frombuffer(pixels, np.uint8).reshape(-1, *self.size)
         track = self._track(np.array(times), indices, np.array(places), np.median(follower.yaws))
@@ -157,6 +157,8 @@ class _Follower:
         face = None
         if frame.time - self.tried >= (min(_RETRY, interval) if doubtful else interval) - 1e-3:
             face, self.tried = self.detector.follow(frame, shot.face), frame.time
+            if face is not None and match >= _CHANGED and shot.drifted(face):
+                face = None  # The head has not jumped, so the detection is wrong.
             stale = match < _CHANGED or frame.time - shot.confirmed > interval + _UNCONFIRMED
             if stale if face is None else shot.drifted(face):
                 return False

@@ -1,0 +1,134 @@
+"""The blend and neural readers, adaptation and rejection, in percent.
+
+Name some parts to run only those. Each fold of a neural reader has a seed of its own.
+"""
+
+import sys
+import time
+
+import numpy as np
+from joblib import Parallel, delayed
+
+import protocols
+import sklip
+from protocols import evaluate
+from sklip.datasets import GRID_GRAMMAR
+
+TUNING = "--tuning" in sys.argv
+IDLE = {"idle": protocols.with_idle}
+
+
+def reader(method, **options):
+    return sklip.make_word_reader(method, cropped=True, **options)
+
+
+def blend():
+    for name in ("miracl_unseen", "avletters_all"):
+        evaluate(
+            f"{name}: blend",
+            reader("blend"),
+            getattr(protocols, name)(),
+            tuning=TUNING,
+            variants=IDLE,
+        )
+
+
+def neural_words():
+    task = protocols.avletters_all()
+    evaluate(
+        "avletters_all: neural, 2 seeds",
+        reader("neural"),
+        task._replace(folds=task.folds * 2),
+        tuning=TUNING,
+    )
+    evaluate(
+        "miracl_unseen: neural",
+        reader("neural"),
+        protocols.miracl_unseen(),
+        tuning=TUNING,
+        variants=IDLE,
+    )
+
+
+def neural_sentences():
+    task = protocols.grid_sentences()
+    task = task._replace(folds=[fold for fold in task.folds if fold.tuning == TUNING])
+    model = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR, cropped=True)
+    evaluate("GRID WER: neural", model, task, tuning=TUNING, errors=True, variants=IDLE)
+
+
+def speakers():
+    """Return the MIRACL speakers to report: those on whom no default was chosen."""
+    names = np.unique(protocols.miracl().groups)
+    return [name for name in names if (name in protocols.TUNING_SPEAKERS) == TUNING]
+
+
+def _adapted(c, speaker):
+    mine = c.groups == speaker
+    general, test = reader("blend").fit(c.data[~mine], c.target[~mine]), mine & (c.takes > 3)
+    scores = [general.score(c.data[test], c.target[test])]
+    for n in (1, 2, 3):
+        given, start = mine & (c.takes <= n), time.perf_counter()
+        adapted = sklip.adapt(general, c.data[given], c.target[given])
+        took = time.perf_counter() - start
+        scores.append(adapted.score(c.data[test], c.target[test]))
+    return *(100 * np.array(scores)), took
+
+
+def adaptation():
+    """Adapt on a new speaker's first takes, and test on takes 4 to 10."""
+    rows = Parallel(protocols.JOBS)(delayed(_adapted)(protocols.miracl(), s) for s in speakers())
+    print("adapted on 0, 1, 2, 3 takes, and seconds:", np.mean(rows, axis=0).round(1), flush=True)
+
+
+def few_recordings():
+    """One model a speaker, trained on the first takes, and tested on the later of takes 6 to 10."""
+    c = protocols.miracl()
+    for method in ("blend", "graph", "hmm", "neural"):
+        for n in (1, 2, 5, 9):
+            masks = [(c.groups == s, c.takes <= n, c.takes > max(n, 5)) for s in speakers()]
+            folds = [
+                protocols.Fold(np.flatnonzero(s & a), np.flatnonzero(s & b), TUNING)
+                for s, a, b in masks
+            ]
+            task = protocols.Task(list(c.data), c.target, folds)
+            evaluate(f"{n} recordings a word: {method}", reader(method), task, tuning=TUNING)
+
+
+def _rejected(c, speaker, unknown, seen):
+    mine, known = c.groups == speaker, ~np.isin(c.target, unknown)
+    train, test = (mine & (c.takes <= 6), mine & (c.takes > 6)) if seen else (~mine, mine)
+    train &= known
+    model = reader("blend", reject=True)
+    model.fit(c.data[train], c.target[train], rejectingclassifier__groups=c.groups[train])
+    rng, clips = np.random.default_rng(0), c.data[test]
+    still = [
+        s.replace(frames=np.uint8(np.clip(s.frames[0] + rng.normal(0, 2, s.shape), 0, 255)))
+        for s in clips
+    ]
+    refused, confidence = model.predict(clips) == "<none>", model.predict_proba(clips).max(axis=1)
+    return refused, confidence, known[test], model.predict(still) == "<none>"
+
+
+def rejection():
+    """Two words, other ones for each speaker, are left out of training."""
+    c = protocols.miracl()
+    pairs = np.unique(c.target).reshape(5, 2)
+    for seen in (True, False):
+        rows = Parallel(protocols.JOBS)(
+            delayed(_rejected)(c, *case, seen) for case in zip(speakers(), pairs)
+        )
+        refused, confidence, known, still = map(np.concatenate, zip(*rows))
+        at_95 = np.mean(confidence[~known] < np.quantile(confidence[known], 0.05))
+        print(
+            f"{'seen' if seen else 'unseen'} speakers: kept {1 - refused[known].mean():.0%} of known words,"
+            f" rejected {refused[~known].mean():.0%} of unknown and {still.mean():.0%} of still mouths;"
+            f" {at_95:.0%} of unknown where exactly 95% are kept",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    protocols.run_named(
+        blend, neural_words, neural_sentences, adaptation, few_recordings, rejection
+    )

@@ -1,0 +1,8 @@
+"""``python -m sklip``."""
+
+import sys
+
+from sklip._cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,89 @@
+"""BlendClassifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils import Bunch
+
+from sklip._base import StreamClassifier, encode_labels
+from sklip._stream import Array, Utterances
+
+
+def class_scores(classifier: Any, X: Utterances) -> Array:
+    """Return a classifier's ``(n_clips, n_classes)`` scores, each row summing to 0."""
+    if hasattr(classifier, "decision_function"):
+        scores = classifier.decision_function(X)
+    else:
+        scores = np.log(np.maximum(classifier.predict_proba(X), 1e-6))
+    if scores.ndim == 1:
+        scores = np.column_stack([np.zeros(len(scores)), scores])
+    return scores - scores.mean(axis=1, keepdims=True)
+
+
+class BlendClassifier(StreamClassifier):
+    """Classify by the weighted sum of several classifiers' scores.
+
+    Unlike soft voting, it lets one member veto a word, and takes members without probabilities.
+
+    Parameters
+    ----------
+    estimators : list of (name, classifier)
+        Their parameters are set as ``name__parameter``.
+    weights : list of float, optional
+        What each ``decision_function`` is multiplied by. The sum is read as log-probabilities.
+
+    Attributes
+    ----------
+    named_estimators_ : Bunch
+        The fitted members.
+    classes_ : ndarray of shape (n_classes,)
+    n_features_in_ : int
+    """
+
+    def __init__(
+        self, estimators: Sequence[tuple[str, Any]], *, weights: Sequence[float] | None = None
+    ) -> None:
+        self.estimators = estimators
+        self.weights = weights
+
+    def fit(self, X: Utterances, y: ArrayLike) -> Self:
+        """Fit each member on the same clips."""
+        table = self._table(X, reset=True)
+        classes, _ = encode_labels(y, list(table[:, 0]), self)
+        if not self.estimators or len(self._weights()) != len(self.estimators):
+            raise ValueError("Give some estimators, and either no weights or one for each.")
+        self.named_estimators_ = Bunch(**{n: clone(e).fit(table, y) for n, e in self.estimators})
+        self.classes_ = classes
+        return self
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters and, if ``deep``, each member and its own."""
+        parameters = super().get_params(deep=False)
+        for name, member in self._members().items() if deep else ():
+            parameters[name] = member
+            parameters |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. A member's name replaces that member."""
+        self.estimators = parameters.pop("estimators", self.estimators)
+        if replaced := {n: parameters.pop(n) for n in self._members() if n in parameters}:
+            self.estimators = list((self._members() | replaced).items())
+        return super().set_params(**parameters)
+
+    def _members(self) -> dict[str, Any]:
+        try:
+            return dict(self.estimators)
+        except (TypeError, ValueError):  # Setting a parameter must not raise; fit will.
+            return {}
+
+    def _weights(self) -> Array:
+        return np.ones(len(self.estimators)) if self.weights is None else np.asarray(self.weights)
+
+    def _logits(self, X: Utterances) -> Array:
+        table = self._table(X, reset=False)
+        scores = [class_scores(member, table) for member in self.named_estimators_.values()]
+        return np.tensordot(self._weights(), scores, 1)

@@ -1,0 +1,130 @@
+"""Models in one file that runs no code when it is opened.
+
+Format 1 is a zip file of ``sklip.json``, which holds the format's number, and ``model.skops``.
+The module and attribute names of what is saved are part of the format: renaming one needs a
+new number, and a migration here.
+"""
+
+import importlib
+import json
+import os
+import re
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from sklip import __version__
+from sklip._base import fitted_parts
+from sklip.exceptions import MissingFileError, ReadError
+
+FORMAT = 1
+# Beside what skops trusts by itself. All of it only holds data, or computes on what it is given.
+_ALLOWED = re.compile(
+    r"""numpy\.dtype
+    | numpy\.ma\.(core\.)?MaskedArray
+    | pathlib\.(_local\.)?(Posix|Windows)Path
+    | sklearn\.model_selection\._split\.[A-Z]\w+
+    | sklearn\.metrics\._scorer\._(Passthrough|Multimetric)?Scorer
+    | sklearn\.metrics\._(classification|ranking)\.[a-z]\w+_(score|loss)
+    | sklearn\.tree\._tree\.Tree
+    | sklearn\._loss\.(loss|link)\.[A-Z]\w+
+    | (sklearn\._loss\.)?_loss\.Cy\w+
+    | sklearn\.calibration\._(CalibratedClassifier|SigmoidCalibration|TemperatureScaling)
+    | sklip\.metrics\.word_error_rate""",
+    re.VERBOSE,
+)
+_OUR_DATA = {"Face", "Mixtures", "Stream", "Topology", "Word"}
+
+
+def _is_ours(name: str) -> bool:
+    """Tell our estimators, detectors and data from our functions, which may write files."""
+    from sklearn.base import BaseEstimator
+
+    from sklip.roi import FaceDetector
+
+    module, _, attribute = name.rpartition(".")
+    if not module.startswith("sklip.") or module == "sklip.__main__":
+        return False
+    try:
+        found = getattr(importlib.import_module(module), attribute)
+    except (ImportError, AttributeError):
+        return False
+    if not isinstance(found, type) or found.__module__ != module:
+        return False
+    return issubclass(found, BaseEstimator | FaceDetector) or attribute in _OUR_DATA
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write an estimator, a Pipeline or a search to one file.
+
+    The file is replaced only once the new one is whole. It holds no training video or audio.
+
+    Parameters
+    ----------
+    model : estimator
+    path : str or path
+    """
+    import skops.io
+
+    payload, target = skops.io.dumps(model), Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise MissingFileError(f"{path}: its folder does not exist. Make it first.")
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with open(partial, "xb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.writestr("sklip.json", json.dumps({"format": FORMAT, "sklip": __version__}))
+                archive.writestr("model.skops", payload)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
+    """Open a file that `save` wrote. No code in it is run.
+
+    Parameters
+    ----------
+    path : str or path
+    trusted : list of classes, functions or their full names
+        What the model may hold beside sklip's, scikit-learn's and numpy's own types.
+
+    Returns
+    -------
+    estimator
+        Any ``memory`` in it is set to None, because a cache folder holds pickles.
+    """
+    import skops.io
+
+    if not os.path.isfile(path):
+        raise MissingFileError(f"{path}: there is no such file. Check the path.")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = json.loads(archive.read("sklip.json"))
+            newer = header["format"] > FORMAT
+            payload = b"" if newer else archive.read("model.skops")
+        types = [] if newer else skops.io.get_untrusted_types(data=payload)
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError):
+        raise ReadError(
+            f"{path}: it is damaged, or was not written by sklip.save. Copy or save it again."
+        ) from None
+    if newer:
+        raise ReadError(
+            f"{path}: its format, {header['format']}, is newer than this sklip. Upgrade."
+        )
+    named = {t if isinstance(t, str) else f"{t.__module__}.{t.__name__}" for t in trusted}
+    if refused := [t for t in types if not (t in named or _ALLOWED.fullmatch(t) or _is_ours(t))]:
+        raise ReadError(
+            f"{path}: it holds types that are not known to be safe. If you trust them, open it"
+            f" with sklip.load(path, trusted={refused})."
+        )
+    model = skops.io.loads(payload, trusted=types)
+    for part in fitted_parts(model):
+        if "memory" in vars(part):
+            part.memory = None
+    return model

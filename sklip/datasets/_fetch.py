@@ -1,0 +1,131 @@
+"""Public corpora, downloaded from Zenodo once."""
+
+import os
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from sklip.datasets._corpora import corpus_files, grid_sentence, load_grid
+from sklip.exceptions import ReadError
+from sklip.io._download import cache_folder, download
+
+GRID_URL = "https://zenodo.org/records/3625687/files/{name}?download=1"
+LOMBARD_URL = "https://zenodo.org/records/3736465/files/{name}?download=1"
+#: An archive without an entry is checked by its own CRCs alone.
+CHECKSUMS = {
+    "s1.zip": "md5:cbd6556668f061b5c3681bc722659b39",
+    "lombardgrid_front.zip": "md5:63b546f53267ae3f4cffe0c772317ce1",
+    "lombardgrid_side.zip": "md5:7fdc4b94f1b04de896e890f4ade355e0",
+    "lombardgrid_audio.zip": "md5:fa0cfc739705323b53ba50e148b3a144",
+}
+_LOMBARD_COLUMNS = {"front": "*.mov", "side": "*.mov", "audio": "*.wav"}
+_LOMBARD_CORRUPT = {"s32_l_pwip9p", "s32_p_bwwj2n", "s33_l_pwajza", "s33_p_sgwq2s"}
+
+
+def _unpacked(url: str, name: str, home: str | os.PathLike[str] | None, progress: bool) -> Path:
+    """Return the folder of an archive's contents. It exists only once it is whole."""
+    archive = (Path(home) if home else cache_folder()) / name
+    folder, address = archive.with_suffix(""), url.format(name=archive.name)
+    if folder.is_dir():
+        return folder
+    try:
+        download(address, CHECKSUMS.get(archive.name), archive, timeout=60, progress=progress)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            with zipfile.ZipFile(archive) as contents:
+                contents.extractall(Path(scratch) / "contents")
+            (Path(scratch) / "contents").rename(folder)
+    except (OSError, ValueError, zipfile.BadZipFile) as error:
+        if isinstance(error, zipfile.BadZipFile):
+            archive.unlink()
+        raise ReadError(
+            f"{address} could not be fetched ({error}). Try again, or save it as {archive}."
+        ) from error
+    archive.unlink()
+    return folder
+
+
+def fetch_grid(
+    speakers: int | Iterable[int] = (1,),
+    *,
+    data_home: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Bunch:
+    """Download speakers of GRID (Cooke, Barker, Cunningham and Shao 2006, CC BY 4.0).
+
+    Parameters
+    ----------
+    speakers : int or iterable of int, default=(1,)
+        From 1 to 34, but not 21, who has no video.
+    data_home : str or path, optional
+        Where downloads are kept. By default in the user's cache folder.
+    progress : bool, default=True
+
+    Returns
+    -------
+    Bunch
+        As `load_grid` gives it.
+    """
+    numbers = np.ravel(speakers if np.isscalar(speakers) else list(speakers)).tolist()  # type: ignore[arg-type]
+    if not numbers or not set(numbers) <= set(range(1, 35)) - {21}:
+        raise ValueError(f"speakers is {numbers}. Choose from 1 to 34, but not 21.")
+    parts = [load_grid(_unpacked(GRID_URL, f"grid/s{n}.zip", data_home, progress)) for n in numbers]
+    joined = {
+        key: np.concatenate([part[key] for part in parts]) for key in ("data", "target", "groups")
+    }
+    return Bunch(**joined, words=[words for part in parts for words in part.words])
+
+
+def fetch_lombard_grid(
+    *,
+    data_home: str | os.PathLike[str] | None = None,
+    as_frame: bool = False,
+    progress: bool = True,
+) -> Bunch:
+    """Download Lombard GRID: 54 speakers from the front and the side, with audio (CC BY 4.0).
+
+    Parameters
+    ----------
+    data_home : str or path, optional
+        Where downloads are kept. By default in the user's cache folder.
+    as_frame : bool, default=False
+        Give ``data`` as a pandas DataFrame.
+    progress : bool, default=True
+
+    Returns
+    -------
+    Bunch
+        ``data``: paths, in the ``columns`` front, side and audio. ``target``: transcripts.
+        ``groups``: speakers. ``lombard``: whether each was spoken in noise. ``skipped``: the
+        recordings that are left out, each with the reason.
+    """
+    files = []
+    for column, pattern in _LOMBARD_COLUMNS.items():
+        folder = _unpacked(LOMBARD_URL, f"lombard/lombardgrid_{column}.zip", data_home, progress)
+        files.append({path.stem: str(path) for path in corpus_files(folder, pattern)})
+    kept, skipped = {}, {}
+    for stem in sorted(set().union(*files)):
+        name = re.fullmatch(r"(s\d+)_([lp])_(\w{6})", stem)
+        if name is None or not grid_sentence(name[3]):
+            skipped[stem] = "its name does not spell what was said"
+        elif stem in _LOMBARD_CORRUPT or not all(stem in column for column in files):
+            skipped[stem] = "one of its three files is corrupt or missing"
+        else:
+            kept[stem] = name
+    data = np.array([[column[stem] for column in files] for stem in kept], dtype=object)
+    if as_frame:
+        import pandas as pd
+
+        data = pd.DataFrame(data, columns=list(_LOMBARD_COLUMNS))
+    return Bunch(
+        data=data,
+        target=np.array([grid_sentence(name[3]) for name in kept.values()]),
+        groups=np.array([name[1] for name in kept.values()]),
+        lombard=np.array([name[2] == "l" for name in kept.values()]),
+        columns=list(_LOMBARD_COLUMNS),
+        skipped=skipped,
+    )

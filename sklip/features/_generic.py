@@ -1,0 +1,159 @@
+"""Bridges from streams to any scikit-learn estimator."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.utils import check_scalar
+
+from sklip._base import (
+    StreamTransformer,
+    canonical_order,
+    check_finite,
+    check_present,
+    map_cells,
+    single_column,
+)
+from sklip._signals import grey_clip, spoken
+from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen, naming
+from sklip.dsp import stretch
+from sklip.exceptions import SklipError
+
+
+def _vectors(cell: Stream | str, width: int | None = None) -> Stream:
+    """Return a stream with one vector a frame. Images are turned grey and flattened."""
+    clip = grey_clip(cell) if isinstance(cell, str) or cell.frames.ndim > 2 else check_finite(cell)
+    clip = clip.replace(frames=clip.frames.reshape(len(clip), -1))
+    if width not in (None, clip.shape[1]):
+        raise SklipError(
+            f"it has {clip.shape[1]} values a frame, where {width} were expected."
+            " Make all clips with the same steps."
+        )
+    return clip
+
+
+def _width(cells: list[Cell]) -> int:
+    """Return the values a frame of the first clip that is present."""
+    for row, cell in enumerate(cells):
+        if cell is not None:
+            with naming(cell, row):
+                return _vectors(cell).shape[1]
+    raise SklipError("the stream is missing (None) from every row. Supply it, or drop it.")
+
+
+class StreamVectorizer(StreamTransformer):
+    """Turn any stream into one vector a clip, so that every scikit-learn classifier applies.
+
+    The clip's speech is stretched to ``n_frames``, which are laid end to end.
+
+    Parameters
+    ----------
+    n_frames : int, default=10
+    remove_mean : bool, default=True
+        Subtract the clip's mean frame, which takes the face away and leaves its movement.
+    unit_norm : bool, default=True
+        Scale each vector to length 1.
+
+    Attributes
+    ----------
+    width_ : int
+        Values a frame.
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> clips = [np.arange(21).reshape(7, 3), np.arange(90).reshape(30, 3)]
+    >>> StreamVectorizer().fit_transform(clips).shape
+    (2, 30)
+    """
+
+    def __init__(self, n_frames: int = 10, *, remove_mean: bool = True, unit_norm: bool = True):
+        self.n_frames = n_frames
+        self.remove_mean = remove_mean
+        self.unit_norm = unit_norm
+
+    def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
+        """Note the width of the frames."""
+        check_scalar(self.n_frames, "n_frames", Integral, min_val=1)
+        self.width_ = _width(self._column(X, reset=True))
+        return self
+
+    def transform(self, X: Utterances) -> Array:
+        """Return float32 ``(n_clips, n_frames * width_)``."""
+        cells = self._column(X, reset=False)
+        check_present(cells, self)
+        return np.array(map_cells(self._vector, cells))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """Return a name for each output column."""
+        return np.array(
+            [f"streamvectorizer{i}" for i in range(self.n_frames * self.width_)], object
+        )
+
+    def _vector(self, cell: Stream | str) -> Array:
+        clip = _vectors(cell, self.width_)
+        frames = clip.frames[spoken(clip)].astype(np.float32)
+        # Each output averages the frames that fall to it, so that none is skipped.
+        finer = -(-len(frames) // self.n_frames)
+        frames = (
+            stretch(frames, finer * self.n_frames).reshape(self.n_frames, finer, -1).mean(axis=1)
+        )
+        if self.remove_mean:
+            frames -= frames.mean(axis=0)
+        return frames.ravel() / (
+            np.linalg.norm(frames) + np.float32(1e-12) if self.unit_norm else 1
+        )
+
+
+class FrameTransformer(StreamTransformer):
+    """Apply any scikit-learn transformer to each frame of a stream.
+
+    Parameters
+    ----------
+    transformer : estimator
+        It is fitted on all frames as rows, each with its clip's ``y``. Images are flattened.
+
+    Attributes
+    ----------
+    transformer_ : estimator
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> from sklearn.decomposition import PCA
+    >>> clips = np.random.default_rng(0).integers(0, 255, (3, 10, 8, 8))
+    >>> FrameTransformer(PCA(4)).fit_transform(clips)[0, 0]
+    Stream(10x4, 25 Hz)
+    """
+
+    def __init__(self, transformer: Any) -> None:
+        self.transformer = transformer
+
+    def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
+        """Fit the transformer on the frames of all clips."""
+        cells = single_column(X, self)
+        width = _width(cells)
+        clips: list[Any] = map_cells(lambda cell: _vectors(cell, width), cells)
+        rows = [row for row, clip in enumerate(clips) if clip is not None]
+        rows = [rows[i] for i in canonical_order([clips[row] for row in rows], [0] * len(rows))]
+        frames = np.concatenate([clips[row].frames for row in rows], dtype=np.float32)
+        if y is not None:
+            y = np.repeat(np.asarray(y)[rows], [len(clips[row]) for row in rows], axis=0)
+        self.transformer_ = clone(self.transformer).fit(frames, y)
+        self.width_, self.n_features_in_ = width, 1
+        return self
+
+    def transform(self, X: Utterances) -> Array:
+        """Return a table of one column. A missing stream stays None."""
+
+        def apply(cell: Stream | str) -> Stream:
+            clip = _vectors(cell, self.width_)
+            out = self.transformer_.transform(clip.frames.astype(np.float32))
+            out = out.toarray() if hasattr(out, "toarray") else out
+            return clip.replace(frames=frozen(np.asarray(out, np.float32)))
+
+        return as_column(map_cells(apply, self._column(X, reset=False)))

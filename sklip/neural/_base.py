@@ -1,0 +1,111 @@
+"""What the two neural estimators share. PyTorch is imported when one is first used."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state, check_scalar
+
+from sklip._base import check_length, map_cells
+from sklip._signals import centred, grey_clip, spoken
+from sklip._stream import Array, Cell, Stream
+from sklip.dsp import resize
+
+_MOST_BATCHES = 8000  # keeps a default fit within ten minutes of one core
+_SOURCE = (36, 48)  # pixels at which clips are held; the network's views are cut from these
+_LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 16)  # A shadow then only adds.
+
+
+def mouth_clips(cells: Sequence[Cell]) -> list[Any]:
+    """Return the cells as grey Streams with their speech marked. None stays None."""
+    clips = map_cells(grey_clip, cells)
+    map_cells(check_length, clips)
+    return clips
+
+
+def movement(clip: Stream) -> Array:
+    """Return small float frames, less the face's mean look, at unit spread."""
+    span = spoken(clip)
+    small = np.stack([resize(frame, _SOURCE) for frame in clip.frames])
+    frames = centred(_LOG_LEVELS[small], span)
+    return frames / (frames[span].std() + np.float32(0.5))
+
+
+class NetworkEstimator(BaseEstimator):
+    """Holds a network's weights as plain arrays, which pickle and save without PyTorch."""
+
+    _steps: int  # outputs a frame, or 0 for one a clip
+
+    def __init__(
+        self,
+        *,
+        n_epochs: int | None = None,
+        learning_rate: float = 8e-3,
+        mirror: bool = True,
+        device: str = "cpu",
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: int = 0,
+    ) -> None:
+        self.n_epochs = n_epochs
+        self.learning_rate = learning_rate
+        self.mirror = mirror
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _train(
+        self,
+        batches: Callable[[np.random.Generator], Iterator[tuple[Array, Array]]],
+        n_batches: int,
+        n_outputs: int,
+        start: dict[str, Array] | None = None,
+    ) -> None:
+        from sklip.neural import _network
+
+        check_scalar(
+            self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
+        )
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.weights_ = _network.train(
+            lambda: _network.build(start, n_outputs, self._steps, self.device),
+            batches(np.random.default_rng(seed + 1)),
+            n_batches,
+            learning_rate=self.learning_rate / (1 if start is None else 8),
+            mirror=self.mirror,
+            seed=seed,
+            device=self.device,
+            verbose=self.verbose,
+        )
+        self.n_outputs_ = n_outputs
+
+    def _n_batches(self, an_epoch: float, pace: int) -> int:
+        """Return the batches of ``n_epochs``. By default they grow as the root of the data."""
+        if self.n_epochs is None:
+            return min(round(pace * an_epoch**0.5), _MOST_BATCHES)
+        check_scalar(self.n_epochs, "n_epochs", Integral, min_val=1)
+        return int(np.ceil(self.n_epochs * an_epoch))
+
+    def _outputs(self, frames: Array) -> Array:
+        from sklip.neural import _network
+
+        weights, device, network = _BUILT.get(self, (None, None, None))
+        if weights is not self.weights_ or device != self.device:
+            network = _network.build(self.weights_, self.n_outputs_, self._steps, self.device)
+            _BUILT[self] = self.weights_, self.device, network
+        return _network.log_probabilities(network, frames, self.mirror)
+
+
+_BUILT: weakref.WeakKeyDictionary[NetworkEstimator, Any] = weakref.WeakKeyDictionary()
+
+
+def shuffled(n: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Yield batches of row numbers without end, each row as often as any other."""
+    waiting = np.empty(0, int)
+    while True:
+        while len(waiting) < size:
+            waiting = np.concatenate([waiting, rng.permutation(n)])
+        yield waiting[:size]
+        waiting = waiting[size:]

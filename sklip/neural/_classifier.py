@@ -1,0 +1,87 @@
+"""NeuralClassifier."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sklip._base import StreamClassifier, canonical_order, check_present, encode_labels
+from sklip._signals import spoken
+from sklip._stream import Array, Stream, Utterances
+from sklip.dsp import interpolate, stretch
+from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
+
+_BATCH = 16
+
+
+class NeuralClassifier(StreamClassifier, NetworkEstimator):
+    """Classify isolated words by a small convolutional network on mouth crops.
+
+    Each clip's speech is stretched to one length, so clips may be of any length and size.
+
+    Parameters
+    ----------
+    n_epochs : int, optional
+        Passes over the clips. By default about 37 for 900 clips, and more for fewer.
+    learning_rate : float, default=0.008
+        The peak of the schedule.
+    mirror : bool, default=True
+        Also learn from, and predict with, mirror images. Turn it off for profiles.
+    device : str, default="cpu"
+        A PyTorch device, such as ``"cuda"``.
+    random_state : int or RandomState, default=0
+    verbose : int, default=0
+        Show a progress bar.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    weights_ : dict of ndarray
+    n_frames_ : int
+        The length to which speech is stretched.
+    n_features_in_ : int
+        Always 1.
+    """
+
+    _steps = 0
+
+    def fit(self, X: Utterances, y: ArrayLike) -> Self:
+        """Train the network on mouth crops."""
+        clips = self._clips(X, reset=True)
+        classes, labels = encode_labels(y, clips, self)
+        order = canonical_order(clips, labels)
+        speech, labels = [_speech(clips[i]) for i in order], labels[order]
+        seconds = np.median([len(frames) / clips[i].rate for frames, i in zip(speech, order)])
+        self.n_frames_ = int(np.clip(round(16 * seconds), 12, 48))
+
+        def batches(rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
+            for rows in shuffled(len(speech), _BATCH, rng):
+                yield (
+                    np.stack([_warped(speech[i], self.n_frames_, rng) for i in rows]),
+                    labels[rows],
+                )
+
+        self._train(batches, self._n_batches(len(clips) / _BATCH, 280), len(classes))
+        self.classes_ = classes
+        return self
+
+    def _logits(self, X: Utterances) -> Array:
+        clips = self._clips(X, reset=False)
+        return np.array([self._outputs(stretch(_speech(c), self.n_frames_)) for c in clips])
+
+    def _clips(self, X: Utterances, *, reset: bool) -> list[Stream]:
+        cells = self._column(X, reset=reset)
+        check_present(cells, self)
+        return mouth_clips(cells)
+
+
+def _speech(clip: Stream) -> Array:
+    return movement(clip.replace(frames=clip.frames[spoken(clip)], speech=(0, clip.duration)))
+
+
+def _warped(frames: Array, length: int, rng: np.random.Generator) -> Array:
+    """Stretch to ``length`` frames, with the ends and the pace a little off."""
+    knots = np.linspace(0, 1, 4)
+    places = np.interp(np.linspace(0, 1, length), knots, knots + rng.normal(0, 0.1, 4))
+    return interpolate(frames, places * (len(frames) - 1))

@@ -1,0 +1,153 @@
+"""The network, and the loop that trains it. Only this file imports PyTorch."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from tqdm import tqdm
+
+from sklip._stream import Array
+
+try:
+    import torch
+    from torch import Tensor, nn
+    from torch.nn import functional
+except ImportError as error:
+    raise ImportError(
+        "The neural readers need PyTorch. Install it with `pip install torch`, or with the"
+        ' extra: `pip install ".[torch]"` in a checkout of sklip.'
+    ) from error
+
+_SIZE = (24, 32)  # pixels that the network sees
+_WIDTH = 128  # features a frame
+_DROPOUT, _WEIGHT_DECAY, _LABEL_SMOOTHING = 0.15, 0.05, 0.1
+
+#: Clips ``(batch, time, height, width)``, and their classes ``(batch,)`` or ``(batch, steps)``.
+Batch = tuple[Array, Array]
+
+
+def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=1, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+
+
+class LipNetwork(nn.Module):
+    """Two strided convolutions on each frame, then four residual dilated ones over time.
+
+    With ``steps`` outputs a frame it labels moments; with 0 it pools over time and labels clips.
+    """
+
+    def __init__(self, n_outputs: int, steps: int) -> None:
+        super().__init__()
+        self.steps = steps
+        self.frame = nn.Sequential(
+            *_stage(3, 32, 6, 4),
+            *_stage(32, 48, 4, 2),
+            nn.Flatten(),
+            nn.Dropout(_DROPOUT),
+            nn.Linear(48 * _SIZE[0] * _SIZE[1] // 64, _WIDTH, bias=False),
+            nn.BatchNorm1d(_WIDTH),
+            nn.ReLU(),
+        )
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv1d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation, bias=False),
+                nn.BatchNorm1d(_WIDTH),
+                nn.ReLU(),
+                nn.Dropout(_DROPOUT),
+            )
+            for dilation in (1, 2, 4, 1)
+        )
+        self.head = nn.Linear(_WIDTH, n_outputs * max(1, steps))
+
+    def forward(self, clips: Tensor) -> Tensor:
+        n, t = clips.shape[:2]
+        change = torch.diff(clips, dim=1, prepend=clips[:, :1], append=clips[:, -1:])
+        pixels = torch.stack([clips, change[:, :-1], change[:, 1:]], dim=-1).flatten(0, 1)
+        pixels = 2 * functional.softsign(pixels)  # Teeth and shadows must not drown the lips.
+        hidden = self.frame(pixels.permute(0, 3, 1, 2)).view(n, t, -1).transpose(1, 2)
+        for block in self.blocks:
+            hidden = hidden + block(hidden)
+        if not self.steps:
+            return self.head(hidden.mean(dim=2))
+        return self.head(hidden.transpose(1, 2)).view(n, t * self.steps, -1)
+
+
+def _views(clips: Tensor, matrices: Array) -> Tensor:
+    """Cut each clip through its own affine map, to the network's size."""
+    theta = torch.as_tensor(matrices, dtype=clips.dtype, device=clips.device)
+    grid = functional.affine_grid(theta, [len(clips), 1, *_SIZE], align_corners=False)
+    return functional.grid_sample(clips, grid, padding_mode="border", align_corners=False)
+
+
+def _random_views(n: int, mirror: bool, rng: np.random.Generator) -> Array:
+    """Return affine maps that zoom, turn and shift a little, and perhaps mirror."""
+    linear = np.exp(rng.normal(0, 0.05, (n, 1, 1)) + rng.normal(0, 0.03, (n, 2, 1))) * np.eye(2)
+    linear += rng.normal(0, 0.04, (n, 1, 1)) * [[0, -1], [1, 0]]
+    linear[:, :, 0] *= rng.choice([-1, 1] if mirror else [1], (n, 1))
+    return np.concatenate([linear, rng.normal(0, 0.05, (n, 2, 1))], axis=2)
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed PyTorch, and leave the user's random state as it was."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.manual_seed(seed)
+        yield
+
+
+def build(weights: dict[str, Array] | None, n_outputs: int, steps: int, device: str) -> LipNetwork:
+    """Return a network, new or with the given weights."""
+    with torch.random.fork_rng([], enabled=weights is not None):
+        network = LipNetwork(n_outputs, steps)
+    if weights is not None:
+        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return network.to(device).eval()
+
+
+def train(
+    start: Callable[[], LipNetwork],
+    batches: Iterator[Batch],
+    n_batches: int,
+    *,
+    learning_rate: float,
+    mirror: bool,
+    seed: int,
+    device: str,
+    verbose: int,
+) -> dict[str, Array]:
+    """Train the network that ``start`` builds, on randomly moved clips."""
+    rng = np.random.default_rng(seed)
+    with _seeded(seed, torch.device(device)), torch.enable_grad():
+        network = start().train()
+        optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
+        for step in tqdm(range(n_batches), desc="Training", unit="batch", disable=not verbose):
+            # The rate rises over the first seventh, and falls in a straight line to nothing.
+            done = (step + 0.5) / n_batches
+            optimiser.param_groups[0]["lr"] = learning_rate * min(7 * done, (1 - done) * 7 / 6)
+            clips, classes = (torch.as_tensor(part, device=device) for part in next(batches))
+            clips = _views(clips, _random_views(len(clips), mirror, rng))
+            clips *= torch.exp(0.15 * torch.randn(len(clips), 1, 1, 1, device=device))
+            logits = network(clips).flatten(0, -2)
+            loss = functional.cross_entropy(
+                logits, classes.ravel(), label_smoothing=_LABEL_SMOOTHING
+            )
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    weights = {
+        name: value.cpu().contiguous().numpy().copy()
+        for name, value in network.state_dict().items()
+    }
+    if not all(np.isfinite(value).all() for value in weights.values()):
+        raise ValueError("Training diverged. Lower learning_rate.")
+    return weights
+
+
+def log_probabilities(network: LipNetwork, clip: Array, mirror: bool) -> Array:
+    """Return the outputs for one clip, averaged with those for its mirror image if asked."""
+    matrices = np.array([[[side, 0, 0], [0, 1, 0]] for side in (1, -1)[: 1 + mirror]])
+    with torch.inference_mode():
+        pixels = torch.tensor(clip, device=network.head.weight.device)
+        views = _views(pixels.expand(len(matrices), *clip.shape), matrices)
+        return network(views).log_softmax(-1).mean(dim=0).cpu().numpy()

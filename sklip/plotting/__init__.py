@@ -1,0 +1,12 @@
+"""Pictures, as scikit-learn Displays. They need matplotlib."""
+
+from sklip.plotting._clips import AlignmentDisplay, EmbeddingDisplay, TrackDisplay
+from sklip.plotting._scores import NoiseCurveDisplay, SpeakerAccuracyDisplay
+
+__all__ = [
+    "AlignmentDisplay",
+    "EmbeddingDisplay",
+    "NoiseCurveDisplay",
+    "SpeakerAccuracyDisplay",
+    "TrackDisplay",
+]

@@ -1,0 +1,56 @@
+"""Boosted classifiers on Haar-like features, each of which knows one facial point."""
+
+import functools
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from sklearn.ensemble import GradientBoostingClassifier
+
+from sklip._stream import Array
+
+WINDOW = 21  # pixels on a side, where nose to chin is 32
+_PATTERNS = ([[1, -1]], [[1], [-1]], [[1, -2, 1]], [[1], [-2], [1]], [[1, -1], [-1, 1]])
+
+
+@functools.cache
+def _kernels() -> Array:
+    """Return ``(pixels, features)``: edges, lines and checks at four sizes, finest in the middle."""
+    kernels = []
+    for cell, stride, margin in ((1, 2, 7), (2, 2, 4), (4, 3, 0), (7, 3, 0)):
+        for pattern in _PATTERNS:
+            block = np.kron(pattern, np.ones((cell, cell))) / cell**2
+            height, width = block.shape
+            for top in range(margin, WINDOW - margin - height + 1, stride):
+                for left in range(margin, WINDOW - margin - width + 1, stride):
+                    kernels.append(np.zeros((WINDOW, WINDOW), np.float32))
+                    kernels[-1][top : top + height, left : left + width] = block
+    return np.reshape(kernels, (len(kernels), -1)).T.copy()
+
+
+def haar_features(windows: Array) -> Array:
+    """Return the features of ``(..., WINDOW, WINDOW)`` pixels, each window at unit contrast."""
+    pixels = windows.reshape(-1, WINDOW * WINDOW).astype(np.float32)
+    return pixels @ _kernels() / (pixels.std(axis=1, keepdims=True) + 4)
+
+
+def train_point(
+    positives: Array, negatives: Array, n_estimators: int, seed: int
+) -> GradientBoostingClassifier:
+    """Return a classifier of windows that are centred on a point."""
+    model = GradientBoostingClassifier(
+        n_estimators=n_estimators,
+        learning_rate=0.2,
+        max_depth=4,
+        min_samples_leaf=10,
+        max_features=16,
+        subsample=0.4,
+        random_state=seed,
+    )
+    features = haar_features(np.concatenate([positives, negatives]))
+    return model.fit(features, np.arange(len(features)) < len(positives))
+
+
+def response(model: GradientBoostingClassifier, image: Array, step: int = 1) -> Array:
+    """Return the log-odds of the point at the centre of every ``step``-th window of an image."""
+    windows = sliding_window_view(image, (WINDOW, WINDOW))[::step, ::step]
+    return model.decision_function(haar_features(windows)).reshape(windows.shape[:2])

@@ -1,0 +1,124 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline, make_union
+
+import sklip
+from sklip.datasets import make_talking_faces
+
+
+@pytest.fixture(scope="module")
+def said():
+    return make_talking_faces(
+        n_speakers=1, n_takes=8, sentence_length=2, mouths=True, random_state=0
+    )
+
+
+def upside_down(clips):
+    """A speaker unlike any in training."""
+    return [clip.replace(frames=255 - clip.frames[:, ::-1]) for clip in clips]
+
+
+@pytest.mark.parametrize("method", ["blend", "graph", "hmm", "neural"])
+def test_word_readers_read_and_adapt(method, mouths):
+    reader = sklip.make_word_reader(method, cropped=True)
+    if method == "neural":
+        pytest.importorskip("torch")
+        reader[-1].set_params(n_epochs=30)
+    old, new = mouths.groups != "speaker3", mouths.groups == "speaker3"
+    reader.fit(mouths.data[old], mouths.target[old])
+    paused = [
+        c.replace(frames=np.pad(c.frames, ((25, 25), (0, 0), (0, 0)), "edge"), soundtrack=None)
+        for c in mouths.data[new]
+    ]
+    assert reader.score(paused, mouths.target[new]) > 0.75
+    clips, y = upside_down(mouths.data[new]), mouths.target[new]
+    before = reader.predict_proba(clips)
+    assert sklip.adapt(reader, clips[::3], y[::3]).score(clips[1::3], y[1::3]) == 1
+    np.testing.assert_array_equal(reader.predict_proba(clips), before)
+    with pytest.raises(ValueError, match=r"lack \['fifi', 'lulu'\]"):
+        sklip.adapt(reader, clips[:1], y[:1])
+
+
+@pytest.mark.parametrize("method", ["hmm", "neural"])
+def test_sentence_readers_read_and_adapt(method, said):
+    reader = sklip.make_sentence_reader(
+        method, grammar=[["mama", "fifi", "lulu", "mia"]] * 2, cropped=True
+    )
+    if method == "neural":
+        pytest.importorskip("torch")
+        reader[-1].emissions.set_params(n_epochs=50)
+    reader.fit(said.data[::2], said.target[::2])
+    assert reader.score(said.data[1::2], said.target[1::2]) > 0.85
+    clips, y = upside_down(said.data), said.target
+    assert sklip.adapt(reader, clips[::2], y[::2]).score(clips[1::2], y[1::2]) > reader.score(
+        clips[1::2], y[1::2]
+    )
+
+
+def test_a_network_fuses_with_audio_and_aligns(said, capsys):
+    torch = pytest.importorskip("torch")
+    state = torch.get_rng_state()
+    lips = sklip.NeuralEmissions(n_epochs=10, verbose=1)
+    streams = make_union(sklip.MouthROITransformer(None), sklip.MFCCFeatures())
+    reader = make_pipeline(streams, sklip.MultiStreamHMMRecognizer(emissions=[lips, None]))
+    assert (
+        reader.fit(said.data[::2], said.target[::2]).score(said.data[1::2], said.target[1::2]) > 0.9
+    )
+    assert sklip.align(reader, said.data[:1])[0][0].end == pytest.approx(
+        said.words[0][0].end, abs=0.1
+    )
+    assert "Training" in capsys.readouterr().err and torch.equal(state, torch.get_rng_state())
+
+
+def test_seeds_change_a_network(mouths):
+    pytest.importorskip("torch")
+    a, b = (
+        sklip.NeuralClassifier(n_epochs=1, random_state=s).fit(mouths.data, mouths.target)
+        for s in (0, 1)
+    )
+    assert not np.allclose(a.predict_proba(mouths.data), b.predict_proba(mouths.data))
+
+
+def test_without_pytorch_the_rest_works_and_the_error_says_what_to_install():
+    code = """
+import sys
+class Hidden:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ImportError
+sys.meta_path.insert(0, Hidden())
+import sklip
+c = sklip.datasets.make_talking_faces(n_speakers=1, n_takes=1, mouths=True)
+print(sklip.make_word_reader(cropped=True).fit(c.data, c.target).score(c.data, c.target))
+sklip.make_word_reader("neural", cropped=True).fit(c.data, c.target)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout == "1.0\n" and "pip install torch" in done.stderr
+
+
+def test_unknown_words_and_still_mouths_are_rejected():
+    c = make_talking_faces(n_words=5, n_speakers=1, n_takes=10, mouths=True, random_state=0)
+    known, rng = c.target != "fool", np.random.default_rng(0)
+    train = known & (c.takes <= 6)
+    reader = sklip.make_word_reader(cropped=True, reject=True).fit(c.data[train], c.target[train])
+    assert reader.score(c.data[known & ~train], c.target[known & ~train]) > 0.8
+    assert np.mean(reader.predict(c.data[~known]) == "<none>") > 0.7
+    still = np.uint8(np.clip(c.data[0].frames[0] + rng.normal(0, 2, (20, 48, 64)), 0, 255))
+    assert reader.set_params(rejectingclassifier__threshold=0).predict([still]).tolist() == [
+        "<none>"
+    ]
+    assert "<none>" not in reader.predict(c.data[~known])
+
+
+def test_members_of_a_blend_can_be_searched():
+    blend = sklip.make_word_reader()[-1]
+    changed = clone(blend).set_params(
+        linear__ridgeclassifier__alpha=9, hmm=sklip.NeuralClassifier()
+    )
+    assert changed.get_params()["linear__ridgeclassifier__alpha"] == 9
+    assert isinstance(changed.estimators[1][1], sklip.NeuralClassifier)
+    assert blend.get_params()["linear__ridgeclassifier__alpha"] != 9

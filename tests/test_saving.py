@@ -1,0 +1,101 @@
+import importlib.util
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
+
+import sklip
+from sklip.datasets._synthetic import write_video
+from sklip.exceptions import ReadError
+from sklip.metrics import wer_scorer
+
+FORMAT_1 = Path(__file__).parent / "data" / "format-1.sklip"
+
+
+def test_a_search_predicts_the_same_in_a_new_process(videos, tmp_path):
+    reader = sklip.make_word_reader("graph").set_params(
+        mouthroitransformer__detector="cascade", mouthroitransformer__memory=tmp_path
+    )
+    search = GridSearchCV(
+        reader, {"lbpfeatures__blocks": [(2, 2)]}, cv=LeaveOneGroupOut(), scoring=wer_scorer
+    )
+    sklip.save(search.fit(videos.data, videos.target, groups=videos.groups), tmp_path / "m")
+    code = "import sklip, sys; print(sklip.load(sys.argv[1]).predict_proba(sys.argv[2:]).tolist())"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code, tmp_path / "m", *videos.data[:3]]
+    )
+    np.testing.assert_allclose(
+        json.loads(printed), search.predict_proba(videos.data[:3]), atol=1e-4
+    )
+    assert sklip.load(tmp_path / "m").best_estimator_[0].memory is None
+    joblib.dump(search, tmp_path / "j")
+    assert (
+        joblib.load(tmp_path / "j").predict(videos.data[:3]).tolist() == videos.target[:3].tolist()
+    )
+
+
+def test_a_model_holds_no_training_video_or_audio(mouths, tmp_path):
+    audio = make_pipeline(sklip.AddNoise(20, random_state=0), sklip.MFCCFeatures())
+    streams = make_column_transformer((make_union(sklip.DCTLDAMLLT(8), audio), [0]))
+    reader = CalibratedClassifierCV(make_pipeline(streams, sklip.MultiStreamHMMClassifier()), cv=2)
+    X = mouths.data[:, None]
+    sklip.save(reader.fit(X, mouths.target), tmp_path / "m")
+    loaded = sklip.load(tmp_path / "m")
+    np.testing.assert_array_equal(loaded.predict_proba(X), reader.predict_proba(X))
+    payload = zipfile.ZipFile(tmp_path / "m").read("model.skops")
+    assert not any(
+        "Stream" in name.split(".") for name in skops.io.get_untrusted_types(data=payload)
+    )
+    assert mouths.data[0].frames[10, 24].tobytes() not in payload
+
+
+def test_a_model_of_format_1_still_opens():
+    """The file holds a small model of each kind, synthetic clips, and what it predicted."""
+    saved = sklip.load(FORMAT_1)
+    for name, (model, method, expected) in saved["models"].items():
+        if "neural" not in name or importlib.util.find_spec("torch"):
+            found = getattr(model, method)(saved["clips"])
+            if found.dtype.kind == "f":
+                np.testing.assert_allclose(found, expected, atol=0.02, err_msg=name)
+            else:
+                np.testing.assert_array_equal(found, expected, err_msg=name)
+
+
+def test_unknown_code_needs_trust(tmp_path):
+    for function in (json.dumps, write_video):
+        sklip.save(FunctionTransformer(function), tmp_path / "m")
+        with pytest.raises(ReadError, match=f"trusted=.*{function.__name__}"):
+            sklip.load(tmp_path / "m")
+        assert sklip.load(tmp_path / "m", trusted=[function]).func is function
+
+
+def test_other_files_are_named(tmp_path):
+    joblib.dump(sklip.LBPFeatures(), tmp_path / "m")
+    with pytest.raises(ReadError, match="not written by"):
+        sklip.load(tmp_path / "m")
+    with zipfile.ZipFile(tmp_path / "m", "w") as archive:
+        archive.writestr("sklip.json", '{"format": 99}')
+    with pytest.raises(ReadError, match="newer"):
+        sklip.load(tmp_path / "m")
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("no space left")
+
+    sklip.save(sklip.LBPFeatures(radii=(1,)), tmp_path / "m")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="no space"):
+        sklip.save(sklip.LBPFeatures(), tmp_path / "m")
+    assert sklip.load(tmp_path / "m").radii == (1,) and len(list(tmp_path.iterdir())) == 1
