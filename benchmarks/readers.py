@@ -7,11 +7,11 @@ import sys
 import time
 
 import numpy as np
-from joblib import Parallel, delayed
-
 import protocols
-import sklip
+from joblib import Parallel, delayed
 from protocols import evaluate
+
+import sklip
 from sklip.datasets import GRID_GRAMMAR
 
 TUNING = "--tuning" in sys.argv
@@ -121,9 +121,9 @@ def rejection():
         refused, confidence, known, still = map(np.concatenate, zip(*rows))
         at_95 = np.mean(confidence[~known] < np.quantile(confidence[known], 0.05))
         print(
-            f"{'seen' if seen else 'unseen'} speakers: kept {1 - refused[known].mean():.0%} of known words,"
-            f" rejected {refused[~known].mean():.0%} of unknown and {still.mean():.0%} of still mouths;"
-            f" {at_95:.0%} of unknown where exactly 95% are kept",
+            f"{'seen' if seen else 'unseen'} speakers: kept {1 - refused[known].mean():.0%} of"
+            f" known words, rejected {refused[~known].mean():.0%} of unknown and"
+            f" {still.mean():.0%} of still mouths; {at_95:.0%} of unknown where 95% are kept",
             flush=True,
         )
 

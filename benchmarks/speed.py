@@ -8,8 +8,12 @@ import os
 import subprocess
 from pathlib import Path
 
-import numpy as np
+import librosa
+import numpy as npfrom sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
 import protocols
+from sklip import MFCCFeatures, dsp
+from sklip.io import read_audio
 import scipy.linalg
 from hmmlearn.hmm import GMMHMM
 from skimage.feature import local_binary_pattern
@@ -93,6 +97,21 @@ def hmm():
     )
 
 
+def mfcc():
+    sounds = [read_audio(path) for path in protocols.grid().data[:50]]
+    settings = {"sr": 16000, "n_mfcc": 24, "n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 32}
+    theirs = seconds(lambda: [librosa.feature.mfcc(y=sound.frames, **settings) for sound in sounds])
+    compare("MFCCFeatures, 50 clips", seconds(lambda: MFCCFeatures().transform(sounds)), "librosa", theirs)
+
+
+def lda():
+    rng = np.random.default_rng(0)
+    frames, classes = rng.standard_normal((50000, 450), "f"), rng.integers(0, 350, 50000)
+    ours = seconds(lambda: dsp.lda(lambda: [(frames, classes)], 350, 41, 0.01))
+    peer = LinearDiscriminantAnalysis(solver="eigen", n_components=41)
+    compare("LDA, 50000 x 450", ours, "scikit-learn, eigen", seconds(lambda: peer.fit(frames, classes), 2))
+
+
 if __name__ == "__main__":
     one_core()
-    protocols.run_named(lbp, tracking, graph, hmm)
+    protocols.run_named(lbp, tracking, graph, hmm, mfcc, lda)

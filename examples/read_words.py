@@ -6,30 +6,20 @@ python examples/read_words.py FOLDER    reads FOLDER/speaker/word/clip or FOLDER
 
 import sys
 import tempfile
-from pathlib import Path
 
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
 
 from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer
-from sklip.datasets import make_talking_faces
-
-VIDEOS = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm"}
-
-
-def own_clips(folder):
-    paths = [p for p in sorted(folder.rglob("[!.]*")) if p.suffix.lower() in VIDEOS]
-    if not paths:
-        sys.exit(f"{folder} holds no videos. Arrange them as speaker/word/clip or word/clip.")
-    return paths, [p.parent.name for p in paths], [str(p.parent.parent) for p in paths]
+from sklip.datasets import load_folder, make_talking_faces
 
 
 def search(paths, labels, groups):
-    if len(set(groups)) > 1:
+    if groups is not None and len(set(groups)) > 1:
         print(f"{len(paths)} clips. Each fold leaves one speaker out.")
     else:
         print(f"{len(paths)} clips of one speaker. Each fold leaves out takes of every word.")
-        groups = [labels[:i].count(label) % 5 for i, label in enumerate(labels)]
+        groups = [sum(labels[:i] == label) % 5 for i, label in enumerate(labels)]
     reader = make_pipeline(
         MouthROITransformer(verbose=1), LBPFeatures(), GraphEmbeddingClassifier()
     )
@@ -40,7 +30,8 @@ def search(paths, labels, groups):
 
 
 if len(sys.argv) > 1:
-    search(*own_clips(Path(sys.argv[1])))
+    own = load_folder(sys.argv[1])
+    search(own.data, own.target, own.groups)
 else:
     print("These videos are synthetic: the score says nothing about real faces.")
     with tempfile.TemporaryDirectory() as scratch:

@@ -41,7 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sklip",
         description="Train and run lipreaders.",
-        epilog="Exit status: 0 done, 1 a file or its contents could not be used, 2 wrong arguments.",
+        epilog="Exit status: 0 done, 1 some input could not be used, 2 wrong arguments.",
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)

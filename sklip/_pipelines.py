@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_softmax
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
-from sklip._blend import BlendClassifier
+from sklip._blend import BlendClassifier, class_scores
 from sklip._presets import personal_classifier
 from sklip._rejection import RejectingClassifier
 from sklip._stream import Utterances, Word
 from sklip.exceptions import SklipError
 from sklip.roi import MouthROITransformer
 
-_GENERAL_WEIGHT = 0.5  # of a word reader's scores, beside those of a personal classifier
+_GENERAL_WEIGHTS = (0.0, 0.05, 0.15, 0.3, 0.5)  # of a word reader, beside a personal classifier
 
 
 def last_step(reader: Any, X: Utterances, method: str) -> tuple[Any, Utterances]:
@@ -112,9 +113,12 @@ def _personalised(general: Any, crops: Utterances, y: ArrayLike) -> BlendClassif
             f"the recordings lack {sorted(known - given)}, and add {sorted(given - known)}."
             " Give at least one of each word that the reader knows, and no others."
         )
+    # The general reader has not seen these clips, so they show how far it can be trusted.
+    scores, truth = class_scores(general, crops), np.ravel(y)[:, None] == general.classes_
+    weight = max(_GENERAL_WEIGHTS, key=lambda w: log_softmax(w * scores, axis=1)[truth].sum())
     personal = personal_classifier().fit(crops, y)
     members = [("general", general), ("personal", personal)]
-    blend = BlendClassifier(members, weights=[_GENERAL_WEIGHT, 1])
+    blend = BlendClassifier(members, weights=[weight, 1])
     blend.named_estimators_, blend.classes_, blend.n_features_in_ = (
         Bunch(**dict(members)),
         general.classes_,

@@ -29,6 +29,7 @@ _ALLOWED = re.compile(
     | sklearn\.model_selection\._split\.[A-Z]\w+
     | sklearn\.metrics\._scorer\._(Passthrough|Multimetric)?Scorer
     | sklearn\.metrics\._(classification|ranking)\.[a-z]\w+_(score|loss)
+    | sklearn\.utils\._bunch\.Bunch
     | sklearn\.tree\._tree\.Tree
     | sklearn\._loss\.(loss|link)\.[A-Z]\w+
     | (sklearn\._loss\.)?_loss\.Cy\w+

@@ -58,7 +58,8 @@ def test_unclear_trees_are_explained(names, cause, tmp_path):
     [
         "path,label,speaker,start,end\nv/a.mp4,007,NA,0.5,1.5\nv/b.mp4,null,1,,\n",
         "\ufeffsep=;\r\nPath;Label;Speaker;Start;End;\r\nv\\a.mp4;007;NA;0,5;1,5;\r\n;;;;;\r\nv\\b.mp4;null;1\r\n",
-        'My clips\n\n"path"\t"label"\tspeaker\tstart\tend\tnote\nv/a.mp4 \t"007"\tNA\t.5\t1.50\thi\nv/b.mp4\tnull\t1',
+        'My clips\n\n"path"\t"label"\tspeaker\tstart\tend\tnote\n'
+        'v/a.mp4 \t"007"\tNA\t.5\t1.50\thi\nv/b.mp4\tnull\t1',
     ],
 )
 def test_manifests_as_spreadsheets_save_them(text, tmp_path):

@@ -25,7 +25,7 @@ def _records(file: Path) -> dict[int, dict[str, str]]:
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         try:
-            rows = {reader.line_num: [cell.strip() for cell in row] for row in reader}
+            rows = {line: [cell.strip() for cell in row] for line, row in enumerate(reader, 1)}
         except csv.Error as error:
             raise ReadError(f"{file}, line {reader.line_num}: {error}. Save it as CSV.") from None
         for top, row in rows.items():
@@ -36,7 +36,7 @@ def _records(file: Path) -> dict[int, dict[str, str]]:
                 }
                 return _named(file, header, below)
     raise ReadError(
-        f"{file}: no row names the columns. Start it with 'path' and one of 'label' and 'transcript'."
+        f"{file}: no row names the columns. Give 'path', and either 'label' or 'transcript'."
     )
 
 

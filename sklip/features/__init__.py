@@ -8,13 +8,13 @@ from sklip.features._mfcc import MFCCFeatures
 from sklip.features._noise import AddNoise
 
 __all__ = [
-    "FrameTransformer",
-    "LipGeometry",
-    "StreamVectorizer",
     "DCTLDAMLLT",
     "LDAMLLT",
     "AddNoise",
+    "FrameTransformer",
     "LBPFeatures",
     "LBPTOPFeatures",
+    "LipGeometry",
     "MFCCFeatures",
+    "StreamVectorizer",
 ]

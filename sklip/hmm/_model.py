@@ -20,6 +20,7 @@ from sklip.hmm._corpus import confinement, transcript_graphs, word_bounds
 from sklip.hmm._emissions import Emissions, GaussianEmissions
 from sklip.hmm._fusion import best_weights, held_out
 from sklip.hmm._graph import Graph, slot_graph, transcript_graph
+from sklip.hmm._hearing import hear
 from sklip.hmm._topology import SharedStates, TopologyMaker, WholeWords, phone_states
 from sklip.hmm._training import shares_of, train_against, train_mixtures
 from sklip.hmm._utterance import Utterance, in_canonical_order, utterances
@@ -106,11 +107,16 @@ class MultiStreamHMM(StreamEstimator):
 
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
         """Move the emission models, in place, towards a few clips of a new speaker."""
-        rows, paths = [], []
-        for row in self._rows(X, y):
-            rows.append(row.with_frames(self.topology_.least_frames[list(row.words)].sum()))
+        rows, paths = in_canonical_order(self._rows(X, y)), []
+        # Models that do not fit the speaker yet align badly, so the sound helps where it can.
+        n_words, rate = len(self.vocabulary_), self.rate_
+        heard = hear(rows, n_words, rate, WholeWords(rate)) if self.use_audio else None
+        for i, row in enumerate(rows):
+            row = row._replace(bounds=heard.bounds.get(i, row.bounds)) if heard else row
+            rows[i] = row = row.with_frames(self.topology_.least_frames[list(row.words)].sum())
             graph = transcript_graph(self.topology_, row.words)
-            paths.append(graph.viterbi(self._emitted(rows[-1], graph)).states)
+            emitted, bias = self._emitted(row, graph), confinement(graph, row)
+            paths.append(graph.viterbi(emitted if bias is None else emitted + bias).states)
         for stream, model in enumerate(self.emissions_):
             if seen := _examples(rows, paths, stream):
                 model.adapt(*seen)

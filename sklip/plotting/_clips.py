@@ -57,7 +57,8 @@ class TrackDisplay(Display):
     def plot(self, ax: Any = None) -> Self:
         """Draw on ``ax``. A red box marks a frame in which no face was found."""
         ax, left, track = self._axes(ax, (12, 3.6)), 0, self.track
-        for index, (image, scale) in self.frames.items() if track else ():
+        for index, (image, scale) in self.frames.items():
+            assert track is not None  # Clips without a track have no frames to show.
             ax.imshow(image, extent=(left, left + image.shape[1], _HEIGHT, 0))
             x, y, width, height = track.boxes[index] * scale
             corners = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j, -1 - 1j]) / 2
@@ -81,9 +82,8 @@ class TrackDisplay(Display):
         ax.set(xlim=(0, right), ylim=(bottom, -18))
         if track is not None:
             side = f", nose to the {track.side}" if track.view == "profile" else ""
-            ax.set_title(
-                f"{track.view}{side}; face found in {track.found.sum()} of {len(track.found)} frames"
-            )
+            found = f"{track.found.sum()} of {len(track.found)}"
+            ax.set_title(f"{track.view}{side}; face found in {found} frames")
         ax.set_axis_off()
         return self
 

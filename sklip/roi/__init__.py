@@ -10,12 +10,12 @@ from sklip.roi._transformer import MouthROITransformer
 
 __all__ = [
     "PROFILE_POINTS",
-    "BoostedProfileDetector",
-    "LandmarkDetector",
     "BlazeFaceDetector",
+    "BoostedProfileDetector",
     "CascadeDetector",
     "Face",
     "FaceDetector",
+    "LandmarkDetector",
     "MouthROITransformer",
     "Track",
 ]

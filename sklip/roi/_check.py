@@ -55,7 +55,7 @@ def check(
     """
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
-    names = dict(enumerate(map(os.fspath, paths)))
+    names = {row: os.fspath(path) for row, path in enumerate(paths)}
     quiet = clone(transformer or MouthROITransformer()).set_params(verbose=0)
     progress = "Checking" if verbose else None
     reasons = iter_cells(functools.partial(_reason, quiet), names, n_jobs=n_jobs, progress=progress)

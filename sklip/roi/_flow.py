@@ -120,8 +120,12 @@ class HeadTemplate:
     def locate(self, tile: Tile, origin: complex, axis: complex) -> tuple[complex, complex, float]:
         """Improve a guess of the pose. Also return the correlation with the template."""
         centre, match = origin + axis * self._centre, 0.0
-        for level, arrays in reversed(list(zip(_pyramid(tile, self._steps), self._levels))):
+        for level, (points, template, slopes) in reversed(
+            list(zip(_pyramid(tile, self._steps), self._levels))
+        ):
             at = (centre - level.corner) / level.step
-            at, scaled, match = _register(level.image, *arrays, at, axis / level.step)
+            at, scaled, match = _register(
+                level.image, points, template, slopes, at, axis / level.step
+            )
             centre, axis = level.corner + at * level.step, scaled * level.step
         return centre - axis * self._centre, axis, match

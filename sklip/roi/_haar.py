@@ -14,7 +14,7 @@ _PATTERNS = ([[1, -1]], [[1], [-1]], [[1, -2, 1]], [[1], [-2], [1]], [[1, -1], [
 
 @functools.cache
 def _kernels() -> Array:
-    """Return ``(pixels, features)``: edges, lines and checks at four sizes, finest in the middle."""
+    """Return ``(pixels, features)``: edges, lines and checks at four sizes, finest central."""
     kernels = []
     for cell, stride, margin in ((1, 2, 7), (2, 2, 4), (4, 3, 0), (7, 3, 0)):
         for pattern in _PATTERNS:

@@ -34,7 +34,7 @@ class LandmarkDetector(FaceDetector):
         points = self.landmarks.get(os.path.abspath(frame.source or ""))
         if points is None or points.shape[1:] != (3, 2) or frame.index >= len(points):
             raise SklipError(
-                f"frame {frame.index} has no landmarks. Give (n_frames, 3, 2) under the clip's path."
+                f"frame {frame.index} has no landmarks. Give (n_frames, 3, 2) under its path."
             )
         left, right, mouth = points[frame.index] @ [1, 1j]
         eyes = (left + right) / 2

@@ -317,7 +317,7 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
         return evidence, points
 
     def _agree(self, places: Array, odds: Array) -> Array:
-        """Return the likeliest shape: each point shifts to the mean of its map, and is held back."""
+        """Return the likeliest shape: points move to their maps' means, held by the prior."""
         found = self.shape_
         for width in (6, 4, 3, 2, 2):
             weights = softmax(odds - 0.5 * np.abs((places - found[:, None]) / width) ** 2, axis=1)
@@ -336,7 +336,8 @@ def _learn_point(
     """Train one classifier. Its negatives are the other points, and places round about."""
     rng, zoom = np.random.default_rng(seed), _REGION_ZOOM if point == _REGION else 1
     index = _CENTRE if point == _REGION else point
-    positives, negatives = [], []
+    positives: list[Array] = []
+    negatives: list[Array] = []
     for frame, shape, (_, pixel) in zip(frames, shapes, poses):
         pixel *= zoom
         tile = Tile.around(frame, shape[index], 70 * abs(pixel), abs(pixel))

@@ -1,0 +1,45 @@
+"""How format-1.sklip was made. Do not run it again: the file stands for a released model."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline, make_union
+
+import sklip
+from sklip.datasets import make_talking_faces
+
+
+def small_models():
+    linear = make_pipeline(sklip.LBPTOPFeatures(blocks=(2, 1, 1), mirror=True), RidgeClassifier())
+    pca = make_pipeline(sklip.FrameTransformer(PCA(3)), sklip.StreamVectorizer(), RidgeClassifier())
+    lips = sklip.DCTLDAMLLT(6, n_coefficients=20, n_static=5, context=2)
+    audio = make_pipeline(
+        sklip.AddNoise(20, noise="white", random_state=0), sklip.MFCCFeatures(), sklip.LDAMLLT(6)
+    )
+    lbp = sklip.LBPFeatures(radii=(2,), blocks=(2, 2))
+    return {
+        "graph": [lbp, sklip.GraphEmbeddingClassifier()],
+        "blend": [sklip.RejectingClassifier(sklip.BlendClassifier([("a", linear), ("b", pca)]))],
+        "hmm": [lips, sklip.MultiStreamHMMClassifier()],
+        "fusion": [make_union(lips, audio), sklip.MultiStreamHMMRecognizer()],
+        "neural": [sklip.NeuralClassifier(n_epochs=3)],
+        "neural hmm": [sklip.MultiStreamHMMClassifier(emissions=sklip.NeuralEmissions(n_epochs=3))],
+    }
+
+
+if __name__ == "__main__":
+    from sklearn.base import clone
+
+    faces = make_talking_faces(n_words=2, n_speakers=1, n_takes=4, mouths=True, random_state=0)
+    clips, models = [faces.data[0], faces.data[4]], {}
+    for name, steps in small_models().items():
+        model = clone(make_pipeline(sklip.MouthROITransformer(None, size=(24, 32)), *steps))
+        last = model.fit(faces.data, faces.target)[-1]
+        for weights in getattr(getattr(last, "emissions_", [last])[0], "weights_", {}).values():
+            if weights.ndim > 1:  # Mostly zeros, so that the file is small.
+                weights[:] = (np.abs(weights) > np.quantile(np.abs(weights), 0.99)) * weights * 4
+        method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
+        models[name] = model, method, getattr(model, method)(clips)
+    sklip.save({"clips": clips, "models": models}, Path(__file__).with_name("format-1.sklip"))
