@@ -5,12 +5,13 @@ weights are tuned on it at each noise level. The babble is mixed from other spea
 """
 
 import numpy as np
-import protocols
 from joblib import Parallel, delayed
 from sklearn.pipeline import make_pipeline, make_union
 
 from sklip import DCTLDAMLLT, LDAMLLT, AddNoise, MFCCFeatures, MultiStreamHMMRecognizer
 from sklip.datasets import GRID_GRAMMAR
+
+import protocols
 
 LEVELS = (None, 10, 5, 0, -5, -10)
 

@@ -5,11 +5,12 @@ With --tuning, only the folds on which defaults may be chosen are run.
 
 import sys
 
-import protocols
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from sklip import GraphEmbeddingClassifier, LBPFeatures, LBPTOPFeatures, MouthROITransformer
+
+import protocols
 
 tuning = "--tuning" in sys.argv
 

@@ -7,8 +7,6 @@ are run.
 import sys
 
 import numpy as np
-import protocols
-from protocols import evaluate
 from sklearn.pipeline import make_pipeline
 
 from sklip import (
@@ -22,6 +20,9 @@ from sklip import (
 )
 from sklip.datasets import GRID_GRAMMAR
 from sklip.hmm import DIGIT_LEXICON
+
+import protocols
+from protocols import evaluate
 
 TUNING = "--tuning" in sys.argv
 IDLE = {"idle": protocols.with_idle}

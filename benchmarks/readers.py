@@ -7,12 +7,13 @@ import sys
 import time
 
 import numpy as np
-import protocols
 from joblib import Parallel, delayed
-from protocols import evaluate
 
 import sklip
 from sklip.datasets import GRID_GRAMMAR
+
+import protocols
+from protocols import evaluate
 
 TUNING = "--tuning" in sys.argv
 IDLE = {"idle": protocols.with_idle}

@@ -13,16 +13,17 @@ from pathlib import Path
 
 import av
 import numpy as np
-import protocols
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
-from timing import measured, one_core, seconds
 
 import sklip
 from sklip import Stream
 from sklip.datasets import GRID_GRAMMAR
 from sklip.hmm._hearing import _LAST_HEARD
+
+import protocols
+from timing import measured, one_core, seconds
 
 QUICK = "--quick" in sys.argv
 # clips, seconds each, words
@@ -101,17 +102,12 @@ def files():
     tracking = seconds(lambda: crops.append(reader[0].fit_transform(corpus.data)), 1)
     fitting, memory = measured(lambda: reader[1:].fit(crops[0], corpus.target))
     decoding = seconds(decode, 1)
-    print(
-        f"800 files: decode {decoding:.1f} s; track {tracking:.1f} s; fit {fitting:.1f} s, {memory:.0f} MB;"
-    )
-    print(f"files to reader is {(tracking + fitting) / decoding:.1f}x decoding")
-    _LAST_HEARD.clear()
-    print(
-        f"fit on 80 clips: {seconds(lambda: clone(reader[1:]).fit(crops[0][::10], corpus.target[::10]), 1):.1f} s"
-    )
-    print(
-        f"predict from a file: {3 / seconds(lambda: reader.predict(corpus.data[:1])):.0f}x real time"
-    )
+    print(f"800 files: decode {decoding:.1f} s, track {tracking:.1f} s, fit {fitting:.1f} s")
+    print(f"fit took {memory:.0f} MB; in all {(tracking + fitting) / decoding:.1f}x decoding")
+    tenth = seconds(lambda: clone(reader[1:]).fit(crops[0][::10], corpus.target[::10]), 1)
+    print(f"fit on 80 clips: {tenth:.1f} s")
+    took = seconds(lambda: reader.predict(corpus.data[:1]))
+    print(f"predict from a file: {3 / took:.0f}x real time")
     neural = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)
     neural[-1].emissions.set_params(n_epochs=1)
     neural.fit(corpus.data[::10], corpus.target[::10])[0].set_params(cache_size=0)

@@ -9,25 +9,27 @@ import subprocess
 from pathlib import Path
 
 import librosa
-import numpy as npfrom sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-
-import protocols
-from sklip import MFCCFeatures, dsp
-from sklip.io import read_audio
+import numpy as np
 import scipy.linalg
 from hmmlearn.hmm import GMMHMM
 from skimage.feature import local_binary_pattern
-from timing import compare, one_core, seconds
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sklip import (
     GraphEmbeddingClassifier,
     LBPFeatures,
+    MFCCFeatures,
     MouthROITransformer,
     MultiStreamHMMClassifier,
+    dsp,
 )
 from sklip.hmm._graph import transcript_graph
 from sklip.hmm._hmmlearn import adopt
 from sklip.hmm._training import expectation
+from sklip.io import read_audio
+
+import protocols
+from timing import compare, one_core, seconds
 
 
 def lbp():
@@ -99,9 +101,21 @@ def hmm():
 
 def mfcc():
     sounds = [read_audio(path) for path in protocols.grid().data[:50]]
-    settings = {"sr": 16000, "n_mfcc": 24, "n_fft": 512, "win_length": 400, "hop_length": 160, "n_mels": 32}
+    settings = {
+        "sr": 16000,
+        "n_mfcc": 24,
+        "n_fft": 512,
+        "win_length": 400,
+        "hop_length": 160,
+        "n_mels": 32,
+    }
     theirs = seconds(lambda: [librosa.feature.mfcc(y=sound.frames, **settings) for sound in sounds])
-    compare("MFCCFeatures, 50 clips", seconds(lambda: MFCCFeatures().transform(sounds)), "librosa", theirs)
+    compare(
+        "MFCCFeatures, 50 clips",
+        seconds(lambda: MFCCFeatures().transform(sounds)),
+        "librosa",
+        theirs,
+    )
 
 
 def lda():
@@ -109,7 +123,12 @@ def lda():
     frames, classes = rng.standard_normal((50000, 450), "f"), rng.integers(0, 350, 50000)
     ours = seconds(lambda: dsp.lda(lambda: [(frames, classes)], 350, 41, 0.01))
     peer = LinearDiscriminantAnalysis(solver="eigen", n_components=41)
-    compare("LDA, 50000 x 450", ours, "scikit-learn, eigen", seconds(lambda: peer.fit(frames, classes), 2))
+    compare(
+        "LDA, 50000 x 450",
+        ours,
+        "scikit-learn, eigen",
+        seconds(lambda: peer.fit(frames, classes), 2),
+    )
 
 
 if __name__ == "__main__":

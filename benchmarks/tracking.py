@@ -7,15 +7,16 @@ import av
 import cv2
 import numpy as np
 import pandas as pd
-import protocols
 from sklearn.pipeline import make_pipeline
-from timing import measured, one_core, seconds
 
 from sklip import DCTLDAMLLT, MouthROITransformer, MultiStreamHMMRecognizer, Stream
 from sklip.datasets import GRID_GRAMMAR
 from sklip.exceptions import NoFaceError
 from sklip.io import read_video
 from sklip.roi import PROFILE_POINTS, BoostedProfileDetector
+
+import protocols
+from timing import measured, one_core, seconds
 
 DETECTORS = ("blazeface", "cascade")
 LONDON = protocols.DATA / "london-faces"

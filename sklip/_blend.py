@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Bunch
 
-from sklip._base import StreamClassifier, encode_labels
+from sklip._base import StreamClassifier
+from sklip._checks import encode_labels
 from sklip._stream import Array, Utterances
 
 

@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 import sklip
-from sklip._base import in_parallel
 from sklip._cli import in_our_terms, report
+from sklip._parallel import in_parallel
 from sklip._stream import Array, Clip
 from sklip.exceptions import MissingFileError, SklipError
 from sklip.roi import MouthROITransformer

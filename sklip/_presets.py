@@ -6,8 +6,8 @@ from typing import Any
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from sklip._base import check_choice
 from sklip._blend import BlendClassifier
+from sklip._checks import check_choice
 from sklip._rejection import RejectingClassifier
 from sklip.embedding import GraphEmbeddingClassifier
 from sklip.features import DCTLDAMLLT, LBPFeatures, LBPTOPFeatures

@@ -11,8 +11,10 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 from sklearn.utils import check_scalar
 
-from sklip._base import StreamClassifier, canonical_order, check_present, encode_labels, map_cells
+from sklip._base import StreamClassifier
 from sklip._blend import class_scores
+from sklip._checks import canonical_order, check_present, encode_labels
+from sklip._parallel import map_cells
 from sklip._signals import grey_clip
 from sklip._stream import Array, Stream, Utterances, as_column
 from sklip.dsp import excursion

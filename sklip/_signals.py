@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklip._base import check_finite
+from sklip._checks import check_finite
 from sklip._stream import Array, Stream, frozen
 from sklip.dsp import MFCC_RATE, as_grey, loud_span, mfcc, speech_span
 from sklip.exceptions import SklipError

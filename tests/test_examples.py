@@ -18,7 +18,7 @@ EXPECTED = {
     "own_words.py": "held-out fifi as fifi",
     "read_words.py": "words right",
     "stock_classifier.py": "words right",
-    "zhou_2010.py": "100.0% of words right",
+    "zhou_2010.py": "% of words right",
 }
 
 

@@ -58,7 +58,9 @@ def _seconds(text: str) -> float | None:
     if not text:
         return None
     # 1,500 is a second and a half to some, and 25 minutes to others.
-    if not re.fullmatch(r"\d+|\d*[.,]\d+|\d+\.", text) or re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+    if not re.fullmatch(r"(\d+\.?|\d*[.,]\d+)([eE][-+]?0?\d)?", text) or re.fullmatch(
+        r"[1-9]\d{0,2},\d{3}", text
+    ):
         raise ReadError(f"{text!r} is no plain number of seconds. Write it like 1.5.")
     return float(text.replace(",", "."))
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
-from sklip._base import check_choice, check_counts
+from sklip._checks import check_choice, check_counts
 from sklip._stream import Array, Stream, Word, as_column
 from sklip.datasets._drawing import FRAME, MOUTH_CENTRE, Look, draw_head, draw_lips, random_look
 from sklip.io._container import SAMPLE_RATE

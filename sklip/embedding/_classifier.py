@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._base import (
-    StreamClassifier,
+from sklip._base import StreamClassifier
+from sklip._checks import (
     canonical_order,
     check_choice,
     check_length,
     check_present,
     encode_labels,
     feature_streams,
-    map_cells,
 )
+from sklip._parallel import map_cells
 from sklip._signals import spoken
 from sklip._stream import Array, Stream, Utterances
 from sklip.dsp import principal_axes, stretch

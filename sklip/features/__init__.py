@@ -1,9 +1,10 @@
 """Transformers from crops and sound to features."""
 
+from sklip.features._dct import DCTLDAMLLT
 from sklip.features._generic import FrameTransformer, StreamVectorizer
 from sklip.features._geometry import LipGeometry
 from sklip.features._lbp import LBPFeatures, LBPTOPFeatures
-from sklip.features._lda import DCTLDAMLLT, LDAMLLT
+from sklip.features._lda import LDAMLLT
 from sklip.features._mfcc import MFCCFeatures
 from sklip.features._noise import AddNoise
 

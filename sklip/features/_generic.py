@@ -8,14 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
-from sklip._base import (
-    StreamTransformer,
-    canonical_order,
-    check_finite,
-    check_present,
-    map_cells,
-    single_column,
-)
+from sklip._base import StreamTransformer
+from sklip._checks import canonical_order, check_finite, check_present, single_column
+from sklip._parallel import map_cells
 from sklip._signals import grey_clip, spoken
 from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen, naming
 from sklip.dsp import stretch

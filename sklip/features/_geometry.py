@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sklip._base import StatelessTransformer, check_finite
+from sklip._base import StatelessTransformer
+from sklip._checks import check_finite
 from sklip._stream import Array, Stream, frozen
 from sklip.dsp import interpolate
 from sklip.exceptions import NoFaceError

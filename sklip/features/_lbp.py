@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._base import StatelessTransformer, check_counts, check_length, check_present, map_cells
+from sklip._base import StatelessTransformer
+from sklip._checks import check_counts, check_length, check_present
+from sklip._parallel import map_cells
 from sklip._signals import grey_clip, spoken
 from sklip._stream import Array, Stream, Utterances, frozen
 from sklip.dsp import lbp_histograms, lbp_top, stretch

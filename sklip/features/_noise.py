@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._base import StreamTransformer, check_choice, map_cells, single_column
+from sklip._base import StreamTransformer
+from sklip._checks import check_choice, single_column
+from sklip._parallel import map_cells
 from sklip._signals import is_samples, mono, sound_of
 from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen
 from sklip.dsp import loud_span

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._base import StreamClassifier, check_targets, encode_labels
+from sklip._base import StreamClassifier
+from sklip._checks import check_targets, encode_labels
 from sklip._stream import DEFAULT_RATE, Array, Utterances
 from sklip.hmm._emissions import GaussianEmissions
 from sklip.hmm._graph import Graph, rival_graph

@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklip._base import StreamEstimator, check_choice
+from sklip._base import StreamEstimator
+from sklip._checks import check_choice
 from sklip._stream import Array, Stream, Utterances, Word, as_column
 from sklip.dsp import sample
 from sklip.exceptions import SklipError

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklip._base import canonical_order, check_targets
+from sklip._checks import canonical_order, check_targets
 from sklip._stream import Array, Stream, describe, naming
 from sklip.exceptions import SklipError
 

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._base import check_length, map_cells
+from sklip._checks import check_length
+from sklip._parallel import map_cells
 from sklip._signals import centred, grey_clip, spoken
 from sklip._stream import Array, Cell, Stream
 from sklip.dsp import resize

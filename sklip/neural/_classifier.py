@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._base import StreamClassifier, canonical_order, check_present, encode_labels
+from sklip._base import StreamClassifier
+from sklip._checks import canonical_order, check_present, encode_labels
 from sklip._signals import spoken
 from sklip._stream import Array, Stream, Utterances
 from sklip.dsp import interpolate, stretch

@@ -16,7 +16,7 @@ from sklip.roi._tile import square
 _FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
 # Mean places in a cascade's box, from its centre, in box widths, for a face that looks left.
 _EYES = {_FRONTAL: -0.11j, _PROFILE: -0.19 - 0.07j}
-_MOUTH = {_FRONTAL: 0.29j, _PROFILE: -0.28 + 0.28j}
+_MOUTH = {_FRONTAL: 0.265j, _PROFILE: -0.28 + 0.28j}
 _WIDTH = {_FRONTAL: 0.76, _PROFILE: 0.72}
 _EYES_TO_WIDTH = 2.38
 _TILT = 0.13  # radians: the profile cascade likes a true profile better when it is tilted
@@ -71,7 +71,7 @@ def _with_eyes(frame: Frame, face: Face) -> Face:
         return face
     axis = face.axis * cmath.rect(abs(line) ** 0.5, cmath.phase(line))
     eyes = centre + pixel * (pair[0][1] + pair[1][1]) / 2
-    return Face(xy(eyes + 0.49j * axis), xy(eyes), *cmath.polar(axis))
+    return Face(xy(eyes + 0.465j * axis), xy(eyes), *cmath.polar(axis))
 
 
 def _with_lips(frame: Frame, face: Face) -> Face:
@@ -125,9 +125,9 @@ def _levels(frame: Frame) -> list[tuple[int, tuple[int, int]]]:
 
 
 def profile_boxes(frame: Frame) -> list[Face]:
-    """Return left-looking profiles, best first, tried upright and at 5 and 10 degrees each way."""
+    """Return left-looking profiles, best first, tried upright and at several tilts."""
     for side, sides in _levels(frame):
-        rolls = np.radians([0, -5, 5, -10, 10])
+        rolls = np.radians([0, -5, 5, -10, 10, 18])
         if hits := [hit for roll in rolls for hit in _scan(frame, side, roll, -1, sides)]:
             return _strongest(hits, 0.3)
     return []

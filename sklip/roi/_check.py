@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from sklearn.base import clone
 
-from sklip._base import check_length, iter_cells
+from sklip._checks import check_length
+from sklip._parallel import iter_cells
 from sklip.exceptions import ModelsUnavailableError, SklipError
 from sklip.roi._transformer import MouthROITransformer
 

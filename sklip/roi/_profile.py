@@ -20,7 +20,7 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from sklip._base import iter_cells
+from sklip._parallel import iter_cells
 from sklip._stream import Array, Stream, frozen
 from sklip.exceptions import SklipError
 from sklip.io import Frame

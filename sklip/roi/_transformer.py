@@ -13,15 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._base import (
-    StreamTransformer,
-    check_choice,
-    check_counts,
-    check_finite,
-    check_present,
-    iter_cells,
-    single_column,
-)
+from sklip._base import StreamTransformer
+from sklip._checks import check_choice, check_counts, check_finite, check_present, single_column
+from sklip._parallel import iter_cells
 from sklip._stream import DEFAULT_RATE, Array, Cell, Stream, Utterances, as_column, naming
 from sklip.exceptions import ModelsUnavailableError
 from sklip.io._video import open_video
