@@ -140,7 +140,11 @@ class EmbeddingDisplay(Display):
             )
         above[0].set_ylabel("projection")
         below[0].set_ylabel("magnitude")
-        above[0].legend(title="subspace of")
+        self.figure_.legend(
+            *above[0].get_legend_handles_labels(),
+            title="subspace of",
+            loc="outside right upper" if ax is None else "upper right",
+        )
         return self
 
 
