@@ -125,9 +125,7 @@ def test_the_papers_detector_learns_real_profiles_and_tracks(data, models):
     )
     boosted = BoostedProfileDetector(n_estimators=60).fit(images[:200], points[:200])
     assert boosted.score(images[-20:], points[-20:]) > 0.6
-    stills = [
-        data / "london-faces" / side / "001.jpg" for side in ("left_profile", "right_profile")
-    ]
+    stills = [data / "london-faces" / n for n in ("left_profile/003.jpg", "right_profile/002.jpg")]
     clips = [np.stack([cv2.imread(str(path))[..., ::-1]] * 30) for path in stills]
     roi = clone(MouthROITransformer(boosted, size=(32, 32)))
     for ours, theirs in zip(roi.track(clips), MouthROITransformer().track(clips)):

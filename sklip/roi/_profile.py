@@ -45,8 +45,8 @@ _NOSE_TO_CHIN = 32
 _REGION_ZOOM = 1.8  # The mouth region is seen through a window this much wider.
 _REACH = 7  # pixels each way in which a point is sought, once the face is placed
 _ROI, _K, _DEFAULT_EXTENT = 48, 45, 0.62  # the paper's region is 48 * metric2, metric2 = d / 45
-# Mean log-odds of the points: not worth a second look, a face, and surely a face.
-_HOPELESS, _EVIDENCE, _CERTAIN = -3.5, 0.0, 2.0
+# Mean log-odds of the points: not worth a second look; still a face; a new face; surely one.
+_HOPELESS, _KEPT, _EVIDENCE, _CERTAIN = -3.5, 0.0, 1.2, 2.0
 
 Pose = tuple[complex, complex]
 
@@ -198,7 +198,7 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
         evidence, points = self._refine(view, _fit_pose(self.shape_[[_EYE, _CORNER]], ends))
         return (
             self._face(_flip(points, frame) if yaw > 0 else points, yaw)
-            if evidence > _EVIDENCE
+            if evidence > _KEPT
             else None
         )
 
