@@ -92,5 +92,7 @@ def beyond_chance(n_passed: int, n_tested: int, n_rivals: int) -> bool:
     """Tell whether soundtracks beat rival words more often than music or other speech would."""
     chance = 1 / (1 + max(0, n_rivals))
     # Three standard errors above chance or, of a handful, nearly all.
-    needed = n_tested * chance + 3 * np.sqrt(n_tested * chance * (1 - chance))
+    # The models have seen the soundtracks a little, so a slight excess proves nothing either.
+    excess = max(3 * np.sqrt(n_tested * chance * (1 - chance)), n_tested * (1 - chance) / 6)
+    needed = n_tested * chance + excess
     return n_passed >= min(needed, 0.9 * n_tested)

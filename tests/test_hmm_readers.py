@@ -76,7 +76,6 @@ def test_known_word_times_are_used(said, heard):
 
 def test_soundtracks_of_other_sentences_guide_nothing(said, heard):
     order = np.random.default_rng(0).permutation(48)
-    seconds = min(clip.duration for clip in heard[:, 0])
 
     def guided(swap):
         clips = [
@@ -89,10 +88,12 @@ def test_soundtracks_of_other_sentences_guide_nothing(said, heard):
             else clip
             for i, (clip, j) in enumerate(zip(heard[:, 0], order))
         ]
-        return MultiStreamHMMRecognizer().fit(clips, said.target).n_guided_
+        return MultiStreamHMMRecognizer().fit(clips, said.target)
 
-    assert seconds > 1 and guided(lambda i: True) == 0
-    assert 16 <= guided(lambda i: i % 2) <= 30
+    silent = MultiStreamHMMRecognizer(use_audio=False).fit(heard, said.target)
+    means = [model.emissions_[0].mixtures_.means for model in (silent, guided(lambda i: True))]
+    np.testing.assert_array_equal(*means)
+    assert 16 <= guided(lambda i: i % 2).n_guided_ <= 30
 
 
 @pytest.mark.parametrize("context", ["triphone", "biphone", "none"])

@@ -1,6 +1,5 @@
 """Aligning by the soundtracks, where they prove to hold the transcripts."""
 
-import contextlib
 import itertools
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -39,12 +38,12 @@ def _listen(rows: list[Utterance], n_words: int, rate: float, make: TopologyMake
     return corpus
 
 
-def _believed(corpus: Corpus) -> Array:
+def _believed(corpus: Corpus, n_rivals: int) -> Array:
     """Tell which soundtracks fit their own transcript best, under models trained on others."""
     frames, n = corpus.frames(), len(corpus.rows)
     graphs = list(dict.fromkeys(corpus.graphs))
     place = {graph: i for i, graph in enumerate(graphs)}
-    n_rivals, states = min(_RIVALS, len(graphs) - 1), np.arange(corpus.topology.n_states)
+    n_rivals, states = min(n_rivals, len(graphs) - 1), np.arange(corpus.topology.n_states)
     passed = np.zeros(n, bool)
     for half in range(2 if n > 1 and n_rivals else 0):
         others = slice(1 - half, None, 2)
@@ -72,9 +71,9 @@ class Heard(NamedTuple):
 
 
 def _hear(
-    rows: list[Utterance], sounds: dict[int, Stream], n_words: int, rate: float, make: TopologyMaker
+    rows: list[Utterance], sounds: list[Stream], n_words: int, rate: float, make: TopologyMaker
 ) -> Heard | None:
-    voices = {i: voice for i, sound in sounds.items() if (voice := _voice(sound)) is not None}
+    voices = {i: voice for i, sound in enumerate(sounds) if (voice := _voice(sound)) is not None}
     widths = [voice.shape[1] for voice in voices.values()]
     usual = max(set(widths), key=widths.count, default=0)
     spoken_rows = {
@@ -85,14 +84,18 @@ def _hear(
     if not spoken_rows:
         return None
     corpus = _listen(list(spoken_rows.values()), n_words, rate, make)
-    believed = _believed(corpus)
-    if not believed.any():
-        return None
-    if believed.mean() < 0.95:  # Otherwise the few that fail are near misses, and no impostors.
+    believed = _believed(corpus, _RIVALS)
+    if 0 < believed.mean() < 0.95:  # Above that, the few that fail are near misses.
         spoken_rows = dict(itertools.compress(spoken_rows.items(), believed))
         corpus = _listen(list(spoken_rows.values()), n_words, rate, make)
+        believed = _believed(corpus, 4 * _RIVALS)  # Some impostors passed by luck.
+    elif believed.any():
+        believed[:] = True
+    if not believed.any():
+        return None
     by_row = ([row.times for row in corpus.rows], corpus.paths, corpus.bounds)
-    return Heard(corpus.topology, *(dict(zip(spoken_rows, values)) for values in by_row))
+    kept = (dict(itertools.compress(zip(spoken_rows, values), believed)) for values in by_row)
+    return Heard(corpus.topology, *kept)
 
 
 _LAST_HEARD: dict[Hashable, Heard | None] = {}
@@ -108,12 +111,16 @@ def hear(rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker) 
         for i, row in enumerate(rows)
         if (sound := row.soundtrack) and durations_agree([sound.duration, row.present[0].duration])
     }
+    # An order of the sounds' own, in which every step finds them, whatever its stream is.
+    order = sorted(sounds, key=lambda i: (rows[i].words, sounds[i].digest))
     known = [None if row.bounds is None else row.bounds.tobytes() for row in rows]
-    clips = tuple((i, sound.digest, rows[i].words, known[i]) for i, sound in sounds.items())
-    key = clips, n_words, rate, make
-    with contextlib.suppress(KeyError):
-        return _LAST_HEARD[key]
-    heard = _hear(rows, sounds, n_words, rate, make)
-    _LAST_HEARD.clear()
-    _LAST_HEARD[key] = heard
-    return heard
+    key = tuple((sounds[i].digest, rows[i].words, known[i]) for i in order), n_words, rate, make
+    try:
+        heard = _LAST_HEARD[key]
+    except KeyError:
+        heard = _hear([rows[i] for i in order], [sounds[i] for i in order], n_words, rate, make)
+        _LAST_HEARD.clear()
+        _LAST_HEARD[key] = heard
+    if heard is None:
+        return None
+    return Heard(heard.topology, *({order[k]: v for k, v in part.items()} for part in heard[1:]))

@@ -129,9 +129,7 @@ def first_cell(streams: Sequence[Stream | None]) -> Stream | None:
 
 def in_canonical_order(rows: Sequence[Utterance]) -> list[Utterance]:
     """Sort by transcript and content, so that training does not depend on the order of X."""
-    # The soundtrack comes before the stream, so that every step of a Pipeline gets one order.
-    keys = [(row.words, row.soundtrack.digest if row.soundtrack else b"") for row in rows]
-    order = canonical_order([row.present[0] for row in rows], keys)
+    order = canonical_order([row.present[0] for row in rows], [row.words for row in rows])
     return [rows[i] for i in order]
 
 
