@@ -35,7 +35,7 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
         States a word. By default one for each 30 ms of its mean length, from 3 to 12.
     n_gaussians : int, optional
         The most Gaussians over all states of a stream, though each state has one. By default
-        one for each 1.2 s of training speech.
+        one for each 1.2 s of training speech, up to 1,700 or four a state, whichever is more.
     lexicon : dict, optional
         Each word's phones, as a list or separated by spaces. Words are then made of three
         states a phone, which they share.

@@ -27,6 +27,7 @@ from sklip.hmm._training import shares_of, train_against, train_mixtures
 from sklip.hmm._utterance import Utterance, in_canonical_order, utterances
 
 _SECONDS_A_GAUSSIAN = 1.2  # of training speech, where no budget is given
+_MOST_GAUSSIANS = 1700  # by default; without a ceiling, time would grow as the square of the data
 _LEAST_SECONDS = 0.2  # that a state must have for each of its Gaussians
 
 
@@ -190,12 +191,13 @@ class MultiStreamHMM(StreamEstimator):
         graphs = transcript_graphs(self.topology_, rows)
         seconds = sum(len(row.times) for row in rows) / self.rate_
         clips = [[_frames(row.streams[s], row.times) for s in gaussian] for row in rows]
+        most = max(_MOST_GAUSSIANS, 4 * self.topology_.n_states)
         mixtures = train_mixtures(
             graphs,
             clips,
             paths,
             [confinement(*pair) for pair in zip(graphs, rows)],
-            budget=self.n_gaussians or int(seconds / _SECONDS_A_GAUSSIAN),
+            budget=self.n_gaussians or min(int(seconds / _SECONDS_A_GAUSSIAN), most),
             least_frames=max(2, _LEAST_SECONDS * self.rate_),
             n_iter=self.n_iter,
             smoothing=self.smoothing * self.rate_,
