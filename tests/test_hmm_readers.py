@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -234,3 +236,14 @@ def test_real_sentences_are_heard(data):
         )
         > 0.95
     )
+
+
+def test_classifying_many_clips_keeps_no_trellis():
+    clips = np.random.default_rng(0).normal(size=(400, 50, 3))
+    model = MultiStreamHMMClassifier().fit(clips[:20], np.arange(20))
+    model.predict(clips[:1])
+    tracemalloc.start()
+    model.predict(clips)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10e6  # All the trellises would take 50 MB.

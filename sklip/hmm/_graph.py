@@ -80,7 +80,7 @@ class Graph:
     def junction_scores(self, emitted: Array, *, best: bool = False) -> Array:
         """Return the log-likelihood of reaching each junction with the last frame."""
         alpha = _trellis.forward(emitted, self._columns, *self._edges(), best)
-        return alpha[-1, self.n_emitting :]
+        return alpha[-1, self.n_emitting :].copy()  # A view would keep the whole trellis alive.
 
     def posteriors(self, emitted: Array) -> tuple[float, Array, Array]:
         """Return the log-likelihood, the ``(states, T)`` occupancies, and the arc counts."""
