@@ -6,7 +6,7 @@ import scipy.linalg
 from scipy.sparse.csgraph import floyd_warshall
 from sklearn.pipeline import make_pipeline
 
-from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer, Stream
+from sklip import GraphEmbeddingClassifier, LBPFeatures, MFCCFeatures, MouthROITransformer, Stream
 from sklip.datasets import load_miracl
 from sklip.embedding import _decoding as decoding
 from sklip.embedding._correspondence import _warp
@@ -137,3 +137,9 @@ def test_a_real_speaker_is_read_with_and_without_pauses(data):
     ]
     assert reader.score(corpus.data[new], corpus.target[new]) > 0.9
     assert reader.score(paused, corpus.target[new]) > 0.9
+
+
+def test_a_soundtrack_of_one_feature_guides_too(lbp, mouths):
+    loudness = [sound.frames[:, :1] for sound in MFCCFeatures().transform(lbp)[:, 0]]
+    clips = [s.replace(soundtrack=Stream(level, 100)) for s, level in zip(lbp[:, 0], loudness)]
+    assert GraphEmbeddingClassifier().fit(clips, mouths.target).score(clips, mouths.target) == 1

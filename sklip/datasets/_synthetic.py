@@ -14,7 +14,7 @@ from sklearn.utils import Bunch, check_random_state, check_scalar
 from sklip._checks import check_choice, check_counts
 from sklip._stream import Array, Stream, Word, as_column
 from sklip.datasets._drawing import FRAME, MOUTH_CENTRE, Look, draw_head, draw_lips, random_look
-from sklip.io._container import SAMPLE_RATE
+from sklip.io._sound import SAMPLE_RATE
 
 _RATE = 25
 _WORDS = ("mama", "fifi", "lulu", "mia", "fool", "sofa", "alm", "oasis", "sumo", "lima")

@@ -23,7 +23,7 @@ def as_pixels(frames: Array) -> Array:
     white = 255
     if frames.dtype.kind in "bf" and high <= 1.001:
         white = 1
-    elif frames.dtype == np.uint16 and high > 255:
+    elif frames.dtype == np.uint16 and high > 4095:  # Lower values may be of 10, 12 or 16 bits.
         white = 65535
     if low < -0.001 * white or high > 1.001 * white:
         raise SklipError(

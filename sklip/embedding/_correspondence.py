@@ -38,6 +38,8 @@ def _voice(clip: Stream) -> Array | None:
     if len(heard) < max(2, 0.7 * (last - first)):
         return None
     heard = stretch(heard - heard.mean(axis=0), min(_STEPS * (span.stop - span.start), _MAX_STEPS))
+    if heard.shape[1] == 1:  # dtaidistance takes a lone column for a flat series, and fails.
+        heard = np.repeat(heard, 2, axis=1)
     return np.ascontiguousarray(heard / (heard.std() + 1e-12), dtype=float)
 
 

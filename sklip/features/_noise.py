@@ -15,7 +15,7 @@ from sklip._signals import is_samples, mono, sound_of
 from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen
 from sklip.dsp import loud_span
 from sklip.exceptions import SklipError
-from sklip.io._container import SAMPLE_RATE
+from sklip.io._sound import SAMPLE_RATE
 
 _TALKERS, _SECONDS = 8, 8  # of the babble
 _BLOCKS_A_SECOND = 100

@@ -6,16 +6,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from sklip._stream import Array, Stream, clip_of, frozen
+from sklip._stream import Stream, clip_of
 from sklip.exceptions import MissingFileError, ReadError
 from sklip.io import _limits as limits
-from sklip.io._frame import DecodedFrame, Frame
+from sklip.io._frame import DecodedFrame, Display, Frame
+from sklip.io._sound import Sound
 
-SAMPLE_RATE = 16000
-_SLIP = 0.03  # seconds that audio timestamps may wander before a gap is believed
+_RESTART = 0.5  # seconds by which a clock must jump back to count as a new one
 _SHORTFALL = 0.25  # seconds by which a whole file may end before its declared end
 # Containers that hold their own media. Playlists, which point elsewhere, are not among them.
 _FORMATS = (
@@ -68,90 +66,55 @@ def _opened(path: str) -> Iterator[Any]:
 
 def _packets(path: str, container: Any) -> Iterator[Any]:
     """Yield every packet, then refuse a file that ends before its own index says."""
-    end, counts = 0.0, dict.fromkeys(range(len(container.streams)), 0)
-    start, units = (container.start_time or 0) / av.time_base, {}
+    start, end = (container.start_time or 0) / av.time_base, 0.0
+    clocks: dict[int, _Clock] = {}
     for packet in container.demux():
         if packet.size:
-            counts[packet.stream_index] = counts.get(packet.stream_index, 0) + 1
-            stamp = packet.dts if packet.pts is None else packet.pts
-            if (index := packet.stream_index) not in units:
-                units[index] = float(packet.time_base)
-            end = max(end, ((stamp or 0) + (packet.duration or 0)) * units[index])
-            limits.check_extent(path, end - start, counts[index])
+            if (clock := clocks.get(packet.stream_index)) is None:
+                clock = clocks[packet.stream_index] = _Clock(float(packet.time_base))
+            end = max(end, clock.advance(packet))
+            limits.check_extent(path, end - start, clock.n_packets)
         yield packet
+    if _cut_short(path, container, end, clocks):
+        raise ReadError(
+            f"{path}: the file is cut short: it ends at {end - start:.1f} s, before its header"
+            " says. Copy or download it again."
+        )
+
+
+class _Clock:
+    """Counts a stream's packets, and carries its time on where joined files start theirs anew."""
+
+    def __init__(self, unit: float) -> None:
+        self._unit, self._shift, self._next, self.n_packets = unit, 0, 0, 0
+
+    def advance(self, packet: Any) -> float:
+        """Restamp a packet if need be, and return when it ends, in seconds."""
+        pts, dts, duration = packet.pts, packet.dts, packet.duration or 0
+        if dts is not None:
+            if self.n_packets and (self._next - dts - self._shift) * self._unit > _RESTART:
+                self._shift = self._next - dts
+            dts += self._shift
+            self._next = dts + duration
+        if self._shift and pts is not None:
+            packet.pts, packet.dts = (pts := pts + self._shift), dts
+        self.n_packets += 1
+        return (((dts if pts is None else pts) or 0) + duration) * self._unit
+
+
+def _cut_short(path: str, container: Any, end: float, clocks: dict[int, _Clock]) -> bool:
     kind = container.format.name.split(",")[0]
-    declared = (container.duration or 0) / av.time_base
     if kind == "avi":  # Its duration is often wrong, but the size in its header is not.
         with open(path, "rb") as file:
-            size = int.from_bytes(file.read(8)[4:], "little")
-        short = os.path.getsize(path) < size < 2**32 - 1
-    else:
-        short = kind in ("mov", "matroska") and end < declared - _SHORTFALL
+            return os.path.getsize(path) < int.from_bytes(file.read(8)[4:], "little") < 2**32 - 1
     if kind == "mov":  # An edit list may hide samples, so the count alone proves nothing.
-        short = short or any(
-            counts[s.index] < s.frames and end < declared - 0.05 for s in container.streams.video
-        )
-    if short:
-        raise ReadError(
-            f"{path}: the file is cut short: it ends at {end:.1f} s, before its header says."
-            " Copy or download it again."
-        )
-
-
-class _Sound:
-    """Gathers decoded audio as mono at `SAMPLE_RATE`, in runs that follow their timestamps."""
-
-    def __init__(self) -> None:
-        self._runs: list[tuple[float, list[Array]]] = []
-        self._resampler: Any = None
-        self._form: tuple[Any, ...] = ()
-        self._next = 0.0
-
-    def add(self, frame: av.AudioFrame) -> None:
-        form = (frame.format.name, frame.layout.name, frame.rate)
-        time = self._next if frame.time is None else frame.time
-        if form != self._form or abs(time - self._next) > _SLIP:
-            self._flush()
-            self._resampler = av.AudioResampler("fltp", rate=SAMPLE_RATE)
-            self._runs.append((time, []))
-            self._form, self._next = form, time
-        self._next += frame.samples / frame.rate
-        self._keep(self._resampler.resample(frame))
-
-    def _keep(self, frames: list[av.AudioFrame]) -> None:
-        for frame in frames:
-            channels = [np.frombuffer(p, np.float32, frame.samples) for p in frame.planes]
-            self._runs[-1][1].append(sum(channels[1:], channels[0]) / len(channels))
-
-    def _flush(self) -> None:
-        if self._resampler is not None:
-            self._keep(self._resampler.resample(None))
-            self._resampler = None
-
-    def stream(self, path: str, start: float | None, duration: float | None) -> Stream | None:
-        """Return the sound from ``start`` on the file's clock. Gaps become silence."""
-        self._flush()
-        runs = [(time, np.concatenate(parts)) for time, parts in self._runs if parts]
-        if not runs:
-            return None
-        start = runs[0][0] if start is None else start
-        if duration is None:
-            duration = runs[-1][0] + len(runs[-1][1]) / SAMPLE_RATE - start
-        samples = np.zeros(max(1, round(duration * SAMPLE_RATE)), np.float32)
-        for time, run in runs:
-            at = round((time - start) * SAMPLE_RATE)
-            run, target = run[max(0, -at) :], samples[max(0, at) :]
-            target[: len(run)] = run[: len(target)]
-        return Stream(frozen(samples), SAMPLE_RATE, source=path)
-
-
-def _hear(packet: Any, sound: _Sound) -> None:
-    try:
-        frames = packet.decode()
-    except av.InvalidDataError:
-        return  # A recording that starts inside a packet is common; that moment is silent.
-    for frame in frames:
-        sound.add(frame)
+        for video in container.streams.video:
+            fewer = video.index not in clocks or clocks[video.index].n_packets < video.frames
+            last = ((video.start_time or 0) + (video.duration or 0)) * video.time_base
+            if fewer and end < last - 0.05:
+                return True
+    declared = (container.duration or 0) / av.time_base
+    return kind in ("mov", "matroska") and end < declared - _SHORTFALL
 
 
 def _first(streams: Any) -> Any:
@@ -169,7 +132,7 @@ class VideoFile:
 
     def __init__(self, path: str, skip: float = 0.0) -> None:
         self.path, self.skip = path, skip
-        self._sound = _Sound()
+        self._sound = Sound()
         self._start: float | None = None
 
     def __iter__(self) -> Iterator[Frame]:
@@ -182,7 +145,7 @@ class VideoFile:
                 )
             video.codec_context.options = {"max_pixels": str(limits.MAX_PIXELS)}
             video.thread_count = 1  # Clips are spread over cores, not their frames.
-            aspect, converter = float(video.sample_aspect_ratio or 1), VideoReformatter()
+            aspect, display = float(video.sample_aspect_ratio or 1), None
             step = 1 / float(video.guessed_rate or 25)
             index, time = 0, -step
             if self.skip > 2 and container.format.name.startswith(("mov", "matroska")):
@@ -190,7 +153,7 @@ class VideoFile:
                 container.seek(int((self._start + self.skip - 1) / video.time_base), stream=video)
             for packet in _packets(self.path, container):
                 if packet.stream is audio:
-                    _hear(packet, self._sound)
+                    self._sound.hear(packet)
                 for frame in packet.decode() if packet.stream is video else ():
                     if frame.is_corrupt:
                         raise ReadError(
@@ -200,9 +163,8 @@ class VideoFile:
                         self._start = frame.time or 0.0
                     stamp = time if frame.time is None else frame.time - self._start
                     time = stamp if stamp > time else time + step  # raw streams have no clock
-                    yield DecodedFrame(
-                        frame, time, index, self.path, aspect=aspect, converter=converter
-                    )
+                    display = display or Display(frame, aspect)
+                    yield DecodedFrame(frame, time, index, self.path, display)
                     index += 1
         if index == 0:
             raise ReadError(f"{self.path}: no frame could be decoded. Copy or export it again.")
@@ -222,15 +184,18 @@ def sound_in(path: str) -> Stream | None:
 def _whole_sound(path: str) -> Stream | None:
     if os.path.isdir(path):
         return None
-    sound = _Sound()
+    sound = Sound()
     with _opened(path) as container:
         video, audio = _first(container.streams.video), _first(container.streams.audio)
-        shown = []
+        shown: list[float] = []
+        keyed = False
         for packet in _packets(path, container):
             if packet.stream is audio:
-                _hear(packet, sound)
-            elif packet.stream is video and packet.pts is not None and not packet.is_discard:
-                shown.append(float(packet.pts * packet.time_base))
+                sound.hear(packet)
+            elif packet.stream is video and packet.pts is not None:
+                keyed = keyed or packet.is_keyframe  # Nothing before the first can be decoded.
+                if keyed and not packet.is_discard:
+                    shown.append(float(packet.pts * packet.time_base))
         start = duration = None
         if shown:
             start = min(shown)

@@ -9,10 +9,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from sklip.dsp import as_pixels
 from sklip.exceptions import ReadError
 from sklip.io import _limits as limits
 from sklip.io._frame import Frame
 
+_AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 AUDIO_SUFFIXES = (".aac", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav")
 VIDEO_SUFFIXES = (
@@ -67,7 +69,7 @@ class ImageSeries:
                 with Image.open(file) as header:
                     limits.check_pixels(self.source, *header.size)
                 # imread cannot open every Unicode path on Windows.
-                image = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_ANYCOLOR)
+                image = cv2.imdecode(np.fromfile(file, np.uint8), _AS_STORED)
             except (OSError, cv2.error, Image.DecompressionBombError):
                 image = None
             if image is None:
@@ -75,6 +77,8 @@ class ImageSeries:
                     f"{self.source}: {os.path.basename(file)} is damaged, too large or no image."
                     " Copy it again, or remove it."
                 )
+            if image.dtype != np.uint8:
+                image = as_pixels(image[None])[0]
             if image.ndim == 3:
                 image = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
             yield Frame(image, index / self.rate, index, self.source)
