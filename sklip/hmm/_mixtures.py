@@ -11,6 +11,7 @@ from sklip.dsp import class_sums
 
 _VARIANCE_FLOOR = 1e-3  # of the variance over all frames
 _LEAST_FRAMES = 1e-3  # of occupancy, below which a Gaussian stays where it is
+_LEAST_SHARE = 1e-4  # of a frame, below which it is not added to a Gaussian
 _SPLIT = 0.2  # standard deviations by which the halves of a Gaussian move apart
 
 
@@ -47,13 +48,13 @@ def _accumulate(
 ) -> None:
     for state in range(len(occupancy)):
         for t in range(len(design)):
-            if occupancy[state, t] > 1e-6:
+            if occupancy[state, t] > _LEAST_SHARE:
                 total = 0.0
                 for g in range(bounds[state], bounds[state + 1]):
                     total += shares[g, t]
                 for g in range(bounds[state], bounds[state + 1]):
                     weight = occupancy[state, t] * shares[g, t] / total
-                    if weight > 1e-6:
+                    if weight > _LEAST_SHARE:
                         target, source = sums[rows[g]], design[t]
                         for i in range(len(source)):
                             target[i] += weight * source[i]

@@ -203,8 +203,10 @@ class MultiStreamHMM(StreamEstimator):
             smoothing=self.smoothing * self.rate_,
             rate=self.rate_,
         )
-        for _ in range(self.mmi_iter):
-            mixtures = train_against(self._rivals(rows), graphs, clips, mixtures, self.rate_)
+        if self.mmi_iter:
+            mixtures = train_against(
+                self._rivals(rows), graphs, clips, mixtures, n_iter=self.mmi_iter, rate=self.rate_
+            )
         for model, fitted in zip(gaussian.values(), mixtures):
             model.mixtures_ = fitted
 

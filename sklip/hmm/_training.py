@@ -11,6 +11,7 @@ from sklip.hmm._mixtures import Mixtures, allocate
 # Neighbouring frames repeat each other, so posteriors count only so many of them a second.
 _EM_RATE, _MMI_RATE = 20.0, 2.0
 _MMI_INERTIA = 0.2  # seconds' worth of frames that hold each mean in place
+_PLENTY = 10  # clips a word, from which MMI does as well on each half of them in turn
 
 
 def shares_of(weights: Array, present: Sequence[bool]) -> Array:
@@ -88,11 +89,19 @@ def train_against(
     rivals: Graph,
     graphs: Sequence[Graph],
     clips: Sequence[Sequence[Array | None]],
-    mixtures: Sequence[Mixtures],
+    mixtures: list[Mixtures],
+    *,
+    n_iter: int,
     rate: float,
 ) -> list[Mixtures]:
-    """Return the mixtures after one step towards maximum mutual information, means only."""
+    """Return the mixtures after some steps towards maximum mutual information, means only."""
     weights, scale = np.ones(len(mixtures)), min(1, _MMI_RATE / rate)
-    own = expectation(graphs, clips, mixtures, weights, scale)[1]
-    every = expectation([rivals] * len(clips), clips, mixtures, weights, scale)[1]
-    return [m.pushed_apart(a, b, _MMI_INERTIA * rate) for m, a, b in zip(mixtures, own, every)]
+    halves = 1 + (len(clips) >= _PLENTY * rivals.topology.n_words)
+    for step in range(n_iter):
+        part = slice(step % halves, None, halves)
+        some = clips[part]
+        own = expectation(graphs[part], some, mixtures, weights, scale)[1]
+        every = expectation([rivals] * len(some), some, mixtures, weights, scale)[1]
+        inertia = _MMI_INERTIA * rate
+        mixtures = [m.pushed_apart(a, b, inertia) for m, a, b in zip(mixtures, own, every)]
+    return mixtures

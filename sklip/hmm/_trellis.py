@@ -12,12 +12,20 @@ from sklip._kernel import kernel
 from sklip._stream import Array
 
 IMPOSSIBLE = -1e30
-_STEPS, _REACH = 256, 20  # log(1 + exp(-x)) is tabulated so finely, so far: the error is < 1e-6
-_SOFTPLUS = np.log1p(np.exp(-np.arange(_STEPS * _REACH + 2) / _STEPS))
-_NEGLIGIBLE = 1e-7  # posterior mass that is not traced further
+_STEPS, _REACH = 128, 16  # log(1 + exp(-x)) is tabulated so finely, so far: the error is < 2e-6
+_SOFTPLUS = np.append(np.log1p(np.exp(-np.arange(_STEPS * _REACH) / _STEPS)), [0, 0])
+_SEGMENTS = np.column_stack([_SOFTPLUS[:-1], np.diff(_SOFTPLUS)]).astype(np.float32)
+_NEGLIGIBLE = 1e-6  # posterior mass that is not traced further
 
 
-@kernel()
+@kernel(fastmath=True)
+def _log_add(a: float, b: float) -> float:
+    place = min(abs(a - b), _REACH) * _STEPS
+    i = np.uint32(place)
+    return max(a, b) + _SEGMENTS[i, 0] + (place - i) * _SEGMENTS[i, 1]
+
+
+@kernel(fastmath=True)
 def forward(
     emitted: Array, columns: Array, starts: Array, sources: Array, weights: Array, best: bool
 ) -> Array:
@@ -26,22 +34,23 @@ def forward(
     ``emitted[columns[n], t]`` is the log-likelihood of frame t at emitting node n.
     """
     n_frames, n_emitting, n_nodes = emitted.shape[1], len(columns), len(starts) - 1
-    alpha = np.empty((n_frames + 1, n_nodes))
+    alpha, one = np.empty((n_frames + 1, n_nodes)), np.uint32(1)
     alpha[0] = IMPOSSIBLE
     alpha[0, n_emitting] = 0.0
     for t in range(n_frames + 1):
-        for node in range(0 if t else n_emitting + 1, n_nodes):
-            row = t - 1 if node < n_emitting else t
-            total = IMPOSSIBLE
-            for edge in range(starts[node], starts[node + 1]):
-                value = alpha[row, sources[edge]] + weights[edge]
-                gap = abs(value - total)
-                total = max(value, total)
-                if not best and gap < _REACH:
-                    i = np.uint32(gap * _STEPS)
-                    low = _SOFTPLUS[i]
-                    total += low + (gap * _STEPS - i) * (_SOFTPLUS[i + np.uint32(1)] - low)
-            alpha[t, node] = total + emitted[columns[node], row] if node < n_emitting else total
+        now = alpha[t]
+        emitting = 0, n_emitting if t else 0, alpha[t - 1]
+        junctions = n_emitting + (t == 0), n_nodes, now
+        for first, last, before in (emitting, junctions):
+            for node in range(np.uint32(first), np.uint32(last)):
+                edge, end = starts[node], starts[node + one]
+                total = before[sources[edge]] + weights[edge] if edge < end else IMPOSSIBLE
+                for other in range(edge + one, end):
+                    value = before[sources[other]] + weights[other]
+                    total = max(total, value) if best else _log_add(total, value)
+                if node < n_emitting:
+                    total += emitted[columns[node], np.uint32(t - 1)]
+                now[node] = total
     return alpha
 
 
