@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from sklearn.base import clone
 
 from sklip import MouthROITransformer, Stream
@@ -81,6 +82,39 @@ def test_gaps_are_bridged_and_too_few_faces_refused(face, detector):
     frames[:-4] = 0
     with pytest.raises(NoFaceError, match=f"in 4 of {len(face)} frames"):
         roi.fit([frames])
+
+
+def test_a_long_gap_is_refused_but_not_at_the_ends(face, detector):
+    black, roi = np.zeros((30, *face.shape[1:]), np.uint8), MouthROITransformer(detector)
+    clip = np.vstack([face.frames, black, face.frames])
+    with pytest.raises(NoFaceError, match=f"row 0: no face was found from {face.duration:.1f} s"):
+        roi.fit_transform([clip])
+    assert (~roi.track([clip])[0].found).sum() == 30
+    assert len(roi.fit_transform([np.vstack([black, face.frames, face.frames])])[0, 0]) == len(clip)
+    assert len(roi.set_params(max_gap=1.2).fit_transform([clip])[0, 0]) == len(clip)
+
+
+def test_the_stand_in_detector_is_not_trusted_with_a_profile(monkeypatch):
+    monkeypatch.setattr("sklip.roi._transformer._automatic_detector", lambda: "cascade")
+    clips = make_talking_faces(n_words=1, n_speakers=1, n_takes=1, views=("profile",)).data
+    with pytest.raises(NoFaceError, match="turned aside"):
+        MouthROITransformer().fit(clips)
+    assert MouthROITransformer(view="profile").fit(clips).detector_ == "cascade"
+
+
+def test_a_dropped_crop_is_a_lower_part_of_a_taller_one(face, detector):
+    tall, low = (
+        MouthROITransformer(detector, extent=0.8, **settings).fit_transform([face])[0, 0].frames
+        for settings in ({"size": (80, 64)}, {"size": (64, 64), "drop": 0.1})
+    )
+    assert np.abs(tall[:, 16:] - low.astype(int)).mean() < 1
+
+
+def test_threads_leave_opencv_as_they_found_it(face):
+    before = cv2.getNumThreads()
+    with parallel_config("threading"):
+        MouthROITransformer("cascade", n_jobs=2, cache_size=0).fit([face.cut(0, 0.2), face])
+    assert cv2.getNumThreads() == before
 
 
 @pytest.mark.parametrize(

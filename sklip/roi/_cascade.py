@@ -147,7 +147,7 @@ class CascadeDetector(FaceDetector):
         for (side, sides), roll in passes:
             hits = [
                 face._replace(roll=roll)
-                for yaw in (0, -1, 1)
+                for yaw in ((0, -1, 1) if abs(roll) < 0.3 else (0,))  # Steep profiles are ears.
                 for _, face in _scan(frame, side, roll - _TILT * yaw, yaw, sides)
             ]
             looks: list[tuple[int, Face]] = []

@@ -13,6 +13,7 @@ from sklip.roi._tile import Tile
 
 _FINEST = 36  # samples across a face's width
 _LEVELS = 3
+_CLOSE = 0.9  # a correlation that leaves no doubt of the place
 
 
 @kernel(fastmath=True)
@@ -119,13 +120,20 @@ class HeadTemplate:
 
     def locate(self, tile: Tile, origin: complex, axis: complex) -> tuple[complex, complex, float]:
         """Improve a guess of the pose. Also return the correlation with the template."""
-        centre, match = origin + axis * self._centre, 0.0
-        for level, (points, template, slopes) in reversed(
-            list(zip(_pyramid(tile, self._steps), self._levels))
-        ):
+        guess = origin + axis * self._centre
+        fine = _pyramid(tile, self._steps[:1])
+        centre, found, match = self._descend(fine, guess, axis)
+        # The coarse levels are needed only when the head has moved fast.
+        if match < _CLOSE or abs(centre - guess) > self._steps[0] / 2:
+            centre, found, match = self._descend(_pyramid(fine[0], self._steps), guess, axis)
+        return centre - found * self._centre, found, match
+
+    def _descend(
+        self, pyramid: list[Tile], centre: complex, axis: complex
+    ) -> tuple[complex, complex, float]:
+        """Register at each level of a pyramid in turn, the coarsest first."""
+        for level, template in reversed(list(zip(pyramid, self._levels))):
             at = (centre - level.corner) / level.step
-            at, scaled, match = _register(
-                level.image, points, template, slopes, at, axis / level.step
-            )
+            at, scaled, match = _register(level.image, *template, at, axis / level.step)
             centre, axis = level.corner + at * level.step, scaled * level.step
-        return centre - axis * self._centre, axis, match
+        return centre, axis, match

@@ -1,9 +1,11 @@
-"""Finding Google's two face models, on disk or by download."""
+"""Google's two face models and OpenCV's cascades: finding them, and running them in threads."""
 
 import functools
 import hashlib
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,8 @@ MODELS = {
 }
 _TIMEOUT = 4.0  # seconds of silence from the server
 _loaded = threading.local()  # A network holds its input, so threads cannot share one.
+_lock = threading.Lock()
+_thread_counts: list[int] = []  # OpenCV's, as each thread that is at work found it
 
 
 def model_folder() -> Path:
@@ -65,7 +69,6 @@ def network(name: str) -> Any:
     """Return this thread's copy of a model."""
     if name not in vars(_loaded):
         engine = [cv2.dnn.ENGINE_CLASSIC] if cv2.__version__.startswith("5.0.") else []
-
         vars(_loaded)[name] = cv2.dnn.readNetFromTFLite(str(model_folder() / name), *engine)
     return vars(_loaded)[name]
 
@@ -77,3 +80,19 @@ def cascade(name: str) -> Any:
             f"{cv2.data.haarcascades}haarcascade_{name}.xml"
         )
     return vars(_loaded)[name]
+
+
+@contextmanager
+def one_opencv_thread() -> Iterator[None]:
+    """Keep OpenCV to one thread. That holds for the process, so the last to leave undoes it."""
+    with _lock:
+        _thread_counts.append(cv2.getNumThreads())
+        if len(_thread_counts) == 1:
+            cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        with _lock:
+            found = _thread_counts.pop()
+            if not _thread_counts:
+                cv2.setNumThreads(found)

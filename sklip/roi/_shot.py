@@ -16,9 +16,8 @@ from sklip.roi._flow import HeadTemplate
 from sklip.roi._tile import Tile
 
 _WINDOW = 3.0  # seconds of detections, each way, that are averaged; as much video is held back
-_JITTER = np.array(
-    [0.03, 0.03, 0.08, 0.08]
-)  # detector noise in x, y (face widths), log scale, roll
+# A detector's noise in x and y (face widths), log scale and roll.
+_JITTER = np.array([0.03, 0.03, 0.08, 0.08])
 _FLUTTER, _FLUTTER_TIME = 0.006, 0.5  # the most scale, and the seconds, that are smoothed over
 
 
@@ -38,8 +37,10 @@ class Shot:
     the mouth is on that moving head, and their average places the crop.
     """
 
-    def __init__(self, frame: Frame, face: Face, size: tuple[int, int], extent: float) -> None:
-        self._size, self._extent = size, extent
+    def __init__(
+        self, frame: Frame, face: Face, size: tuple[int, int], extent: float, drop: float
+    ) -> None:
+        self._size, self._extent, self._drop = size, extent, drop
         self._origin, self._axis = complex(*face.eyes), face.axis
         self._speed = 0j
         self._waiting: deque[tuple[int, float, Tile, complex, complex]] = deque()
@@ -54,7 +55,8 @@ class Shot:
         crop = self._extent * width
         reach = max(0.75 * width, 0.35 * width + 0.6 * crop * max(1, rows / columns))
         step = min(crop / columns / 1.4, width / 60)
-        return Tile.around(frame, self._origin + 0.3j * self._axis, reach, step)
+        centre = self._origin + (0.3 + self._drop / 2) * 1j * self._axis
+        return Tile.around(frame, centre, reach + self._drop / 2 * width, step)
 
     def locate(self, frame: Frame) -> float:
         """Move to a new frame, and return how well the head matches there, up to 1."""
@@ -104,8 +106,9 @@ class Shot:
         for (x, y, zoom, roll), steadier in zip(offsets.tolist(), self._steadying().tolist()):
             index, _, tile, origin, axis = waiting.popleft()
             axis *= steadier
-            centre = origin + axis * complex(x, y)
-            edge = self._extent * axis * cmath.exp(complex(zoom, roll))
+            width = axis * cmath.exp(complex(zoom, roll))
+            centre = origin + axis * complex(x, y) + 1j * self._drop * width
+            edge = self._extent * width
             # Cutting at twice the size and halving keeps fine texture from aliasing.
             image = halve(tile.patch(centre, edge / (2 * columns), (2 * rows, 2 * columns)))
             yield Crop(index, image, centre, edge)

@@ -48,6 +48,14 @@ class Track:
     side: str
 
 
+def longest_gap(track: Track) -> tuple[float, float]:
+    """Return when the face was lost, and found again, around its longest absence."""
+    seen = np.flatnonzero(track.found)
+    lost, again = track.times[np.minimum(seen + 1, seen[-1])], track.times[[*seen[1:], seen[-1]]]
+    longest = np.argmax(again - lost)
+    return float(lost[longest]), float(again[longest])
+
+
 @dataclass(frozen=True)
 class Tracker:
     """The settings of `MouthROITransformer` that decide a clip's crops."""
@@ -55,6 +63,7 @@ class Tracker:
     detector: FaceDetector | None
     size: tuple[int, int]
     extent: float
+    drop: float
     interval: float
     view: str
     person: str | tuple[float, float]
@@ -142,7 +151,8 @@ class _Follower:
         first = len(frames) - 1
         while first and (earlier := self.detector.follow(frames[first - 1], face)):
             first, face = first - 1, earlier
-        self.shot = Shot(frames[first], face, self.settings.size, self.settings.extent)
+        settings = self.settings
+        self.shot = Shot(frames[first], face, settings.size, settings.extent, settings.drop)
         self.last = frames[first], face
         self.tried = self.seen = self.next_search = frames[first].time
         for frame in frames[first + 1 :]:

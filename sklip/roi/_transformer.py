@@ -3,11 +3,10 @@
 import copy
 import functools
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from numbers import Real
 from typing import Any, Self
 
-import cv2
 import joblib
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,18 +16,18 @@ from sklip._base import StreamTransformer
 from sklip._checks import check_choice, check_counts, check_finite, check_present, single_column
 from sklip._parallel import iter_cells
 from sklip._stream import DEFAULT_RATE, Array, Cell, Stream, Utterances, as_column, naming
-from sklip.exceptions import ModelsUnavailableError
+from sklip.exceptions import ModelsUnavailableError, NoFaceError
 from sklip.io._video import open_video
 from sklip.roi._blazeface import BlazeFaceDetector
 from sklip.roi._cache import CACHE, Tracked, fingerprint
 from sklip.roi._cascade import CascadeDetector
 from sklip.roi._face import FaceDetector
-from sklip.roi._models import model_folder
-from sklip.roi._tracker import Track, Tracker
+from sklip.roi._models import model_folder, one_opencv_thread
+from sklip.roi._tracker import Track, Tracker, longest_gap
 
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
 #: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
-_CROP_VERSION = 1
+_CROP_VERSION = 2
 
 
 @functools.cache  # scikit-learn resets the registry that would otherwise show a warning once.
@@ -47,14 +46,9 @@ def _automatic_detector() -> str:
 
 def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
     """Track one clip. ``key`` stands for the other arguments in a disk cache."""
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # On images this small, OpenCV's threads only contend with n_jobs.
-    try:
-        footage, track = tracker(
-            open_video(check_finite(clip) if isinstance(clip, Stream) else clip)
-        )
-    finally:
-        cv2.setNumThreads(threads)
+    video = open_video(check_finite(clip) if isinstance(clip, Stream) else clip)
+    with one_opencv_thread():  # On images this small, more only contend with n_jobs.
+        footage, track = tracker(video)
     return footage._replace(rate=clip.rate) if isinstance(clip, Stream) else footage, track
 
 
@@ -64,6 +58,23 @@ def _track_cached(memory: Any, settings: str, tracker: Tracker, clip: Stream | s
     memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
     cached = memory.cache(_track, ignore=["tracker", "clip"])
     return cached(repr((settings, fingerprint(clip))), tracker, clip)
+
+
+def _check_tracks(
+    check: Callable[[Track], None], cells: list[Cell], tracked: dict[int, Tracked]
+) -> None:
+    for row, (_, track) in tracked.items():
+        if track is not None:
+            with naming(cells[row], row):
+                check(track)
+
+
+def _check_frontal(track: Track) -> None:
+    if track.view == "profile":
+        raise NoFaceError(
+            "the face is turned aside, where the cascades that stand in for the face models can"
+            " take an ear for it. Get the models, or pass detector='cascade' and look at the crops."
+        )
 
 
 class MouthROITransformer(StreamTransformer):
@@ -83,6 +94,8 @@ class MouthROITransformer(StreamTransformer):
         The crop in pixels.
     extent : float, default=0.62
         The width of the crop as a share of the face's.
+    drop : float, default=0
+        How far below the mouth the crop is centred, as a share of the face's width.
     view : {"auto", "frontal", "profile"}, default="auto"
         Crops of a profile are mirrored, where needed, so that the nose points left.
         ``"auto"`` calls a clip a profile if its median yaw passes about 35 degrees.
@@ -92,6 +105,9 @@ class MouthROITransformer(StreamTransformer):
         Seconds between detections while the head is followed well. 0 detects in every frame.
     min_found : float, default=0.33
         The share of frames that must show the face. The rest are interpolated from them.
+    max_gap : float, default=1.0
+        The most seconds in a row that may be interpolated. Frames before the face first shows,
+        and after it last does, are not counted.
     cache_size : float, default=1024
         Megabytes of crops and sound that each process keeps for later folds. 0 keeps none.
     memory : str, path or joblib.Memory, optional
@@ -118,16 +134,20 @@ class MouthROITransformer(StreamTransformer):
     (48, 64)
     """
 
+    drop, max_gap = 0.0, np.inf  # of a model saved in format 1
+
     def __init__(
         self,
         detector: str | FaceDetector | None = "auto",
         *,
         size: tuple[int, int] = (48, 64),
         extent: float = 0.62,
+        drop: float = 0.0,
         view: str = "auto",
         person: str | tuple[float, float] = "largest",
         interval: float = 1.0,
         min_found: float = 0.33,
+        max_gap: float = 1.0,
         cache_size: float = 1024,
         memory: Any = None,
         n_jobs: int | None = None,
@@ -136,10 +156,12 @@ class MouthROITransformer(StreamTransformer):
         self.detector = detector
         self.size = size
         self.extent = extent
+        self.drop = drop
         self.view = view
         self.person = person
         self.interval = interval
         self.min_found = min_found
+        self.max_gap = max_gap
         self.cache_size = cache_size
         self.memory = memory
         self.n_jobs = n_jobs
@@ -162,7 +184,7 @@ class MouthROITransformer(StreamTransformer):
     def track(self, X: Utterances) -> list[Track]:
         """Return a `Track` for each clip: its boxes, found frames, view and side.
 
-        It needs no ``fit``.
+        It needs no ``fit``, and reports gaps that are longer than ``max_gap``.
         """
         detector = self.detector_ if hasattr(self, "detector_") else self._resolved_detector()
         if detector is None:
@@ -175,12 +197,15 @@ class MouthROITransformer(StreamTransformer):
     def _fit(self, X: Utterances) -> tuple[list[Cell], dict[int, Tracked]]:
         cells, detector = single_column(X, self), self._resolved_detector()
         tracked = self._tracked(cells, detector)
+        if self.detector == self.view == "auto" and detector == "cascade":
+            _check_tracks(_check_frontal, cells, tracked)
         rates = sorted(footage.rate for footage, _ in tracked.values())
         self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
         self.detector_, self.n_features_in_ = detector, 1
         return cells, tracked
 
     def _crops(self, cells: list[Cell], tracked: dict[int, Tracked]) -> Array:
+        _check_tracks(self._check_gaps, cells, tracked)
         out: list[Cell] = [None] * len(cells)
         for row, (footage, _) in tracked.items():
             cell, images = cells[row], footage.at(self.rate_)
@@ -189,6 +214,14 @@ class MouthROITransformer(StreamTransformer):
             else:
                 out[row] = Stream(images, self.rate_, soundtrack=footage.soundtrack, source=cell)
         return as_column(out)
+
+    def _check_gaps(self, track: Track) -> None:
+        start, end = longest_gap(track)
+        if end - start > self.max_gap + 1e-3:
+            raise NoFaceError(
+                f"no face was found from {start:.1f} s to {end:.1f} s, so any words there would be"
+                " guessed. Cut the clip there, or raise MouthROITransformer's max_gap."
+            )
 
     def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked]:
         """Return the tracked clips by row: from this process's cache, or else from workers."""
@@ -222,6 +255,8 @@ class MouthROITransformer(StreamTransformer):
         if isinstance(self.person, str) or np.shape(self.person) != (2,):
             check_choice(self.person, "person", ("largest", "left", "right"))
         check_scalar(self.extent, "extent", Real, min_val=0.1, max_val=2)
+        check_scalar(self.drop, "drop", Real, min_val=0, max_val=0.5)
+        check_scalar(self.max_gap, "max_gap", Real, min_val=0)
         check_scalar(self.interval, "interval", Real, min_val=0)
         check_scalar(self.min_found, "min_found", Real, min_val=0, max_val=1)
         check_scalar(self.cache_size, "cache_size", Real, min_val=0)
@@ -231,6 +266,7 @@ class MouthROITransformer(StreamTransformer):
             _DETECTORS[detector]() if isinstance(detector, str) else detector,
             (int(self.size[0]), int(self.size[1])),
             self.extent,
+            self.drop,
             self.interval,
             self.view,
             self.person,
