@@ -10,7 +10,9 @@ from sklearn.utils import Bunch
 
 from sklip._base import StreamClassifier
 from sklip._checks import encode_labels
-from sklip._stream import Array, Utterances
+from sklip._stream import Array, Cell, Stream, Utterances
+
+_SPREAD_CLIPS = 100  # that are enough to measure the spread of a member's scores
 
 
 def class_scores(classifier: Any, X: Utterances) -> Array:
@@ -21,6 +23,8 @@ def class_scores(classifier: Any, X: Utterances) -> Array:
         scores = np.log(np.maximum(classifier.predict_proba(X), 1e-6))
     if scores.ndim == 1:
         scores = np.column_stack([np.zeros(len(scores)), scores])
+    if scores.shape[1] != len(classifier.classes_):
+        raise ValueError(f"{classifier!r} gives no score for each class. Set it so that it does.")
     return scores - scores.mean(axis=1, keepdims=True)
 
 
@@ -35,28 +39,52 @@ class BlendClassifier(StreamClassifier):
         Their parameters are set as ``name__parameter``.
     weights : list of float, optional
         What each ``decision_function`` is multiplied by. The sum is read as log-probabilities.
+    balance : bool, default=False
+        First divide each member's scores by their spread on the training clips. A member that is
+        far too sure of itself, as an HMM of few recordings is, then cannot drown the others.
 
     Attributes
     ----------
     named_estimators_ : Bunch
         The fitted members.
+    spreads_ : ndarray of shape (n_estimators,), or 1
+        What the members' scores are divided by.
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     """
 
+    balance = False  # of a model saved in format 1
+    spreads_: Array | float = 1.0
+
     def __init__(
-        self, estimators: Sequence[tuple[str, Any]], *, weights: Sequence[float] | None = None
+        self,
+        estimators: Sequence[tuple[str, Any]],
+        *,
+        weights: Sequence[float] | None = None,
+        balance: bool = False,
     ) -> None:
         self.estimators = estimators
         self.weights = weights
+        self.balance = balance
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Fit each member on the same clips."""
         table = self._table(X, reset=True)
-        classes, _ = encode_labels(y, list(table[:, 0]), self)
+        classes, labels = encode_labels(y, list(table[:, 0]), self)
         if not self.estimators or len(self._weights()) != len(self.estimators):
             raise ValueError("Give some estimators, and either no weights or one for each.")
+        names = [name for name, _ in self.estimators]
+        if len({*names, "estimators", "weights"}) < len(names) + 2 or any("__" in n for n in names):
+            raise ValueError(
+                f"the members are named {names}. Give distinct names without '__', other than"
+                " 'estimators' and 'weights'."
+            )
         self.named_estimators_ = Bunch(**{n: clone(e).fit(table, y) for n, e in self.estimators})
+        self.spreads_ = 1.0
+        if self.balance:
+            order = sorted(range(len(table)), key=lambda i: (labels[i], _identity(table[i, 0])))
+            some = table[order[:: -(-len(table) // _SPREAD_CLIPS)]]
+            self.spreads_ = self._scores(some).std(axis=(1, 2)) + 1e-12
         self.classes_ = classes
         return self
 
@@ -85,6 +113,13 @@ class BlendClassifier(StreamClassifier):
         return np.ones(len(self.estimators)) if self.weights is None else np.asarray(self.weights)
 
     def _logits(self, X: Utterances) -> Array:
-        table = self._table(X, reset=False)
-        scores = [class_scores(member, table) for member in self.named_estimators_.values()]
-        return np.tensordot(self._weights(), scores, 1)
+        scores = self._scores(self._table(X, reset=False))
+        return np.tensordot(self._weights() / self.spreads_, scores, 1)
+
+    def _scores(self, table: Array) -> Array:
+        return np.array([class_scores(member, table) for member in self.named_estimators_.values()])
+
+
+def _identity(cell: Cell) -> str:
+    """Return a key that sorts rows alike, in whatever order they came."""
+    return cell.digest.hex() if isinstance(cell, Stream) else str(cell)

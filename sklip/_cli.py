@@ -1,10 +1,13 @@
 """The command line's arguments. It imports nothing heavy, so that ``--help`` is instant."""
 
 import argparse
+import atexit
+import contextlib
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from sklip import __version__
 from sklip.exceptions import CROPPED_ADVICE
@@ -64,11 +67,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Keep the garbage collector off imported modules, which would cost a quarter of a run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     options = _parser().parse_args(arguments)
     try:
-        from sklip import _commands
+        with _uncollected() if arguments is None else contextlib.nullcontext():
+            from sklip import _commands
 
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)

@@ -28,7 +28,7 @@ def _linear() -> Pipeline:
 
 def _blend() -> list[Any]:
     members = [("linear", _linear()), ("hmm", make_pipeline(*_hmm()))]
-    return [BlendClassifier(members, weights=[4.5, 0.5])]
+    return [BlendClassifier(members, weights=[1.5, 2.2], balance=True)]
 
 
 def _graph() -> list[Any]:

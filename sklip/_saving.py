@@ -1,14 +1,16 @@
 """Models in one file that runs no code when it is opened.
 
-Format 1 is a zip file of ``sklip.json``, which holds the format's number, and ``model.skops``.
-The module and attribute names of what is saved are part of the format: renaming one needs a
-new number, and a migration here.
+It is a zip file of ``sklip.json``, which holds the format's number, and ``model.skops``. The
+module and attribute names of what is saved are part of the format. Adding an attribute needs a
+new number, and a class attribute that stands in for it in older models. Renaming one needs a new
+number, and a migration here.
 """
 
 import importlib
 import json
 import os
 import re
+import sys
 import uuid
 import zipfile
 import zlib
@@ -18,17 +20,19 @@ from typing import Any
 
 from sklip import __version__
 from sklip._base import fitted_parts
-from sklip.exceptions import MissingFileError, ReadError
+from sklip.exceptions import MissingFileError, ReadError, SklipError
 
-FORMAT = 1
+FORMAT = 2
 # Beside what skops trusts by itself. All of it only holds data, or computes on what it is given.
 _ALLOWED = re.compile(
-    r"""numpy\.dtype
+    r"""builtins\.range
+    | numpy\.dtype
     | numpy\.ma\.(core\.)?MaskedArray
     | pathlib\.(_local\.)?(Posix|Windows)Path
     | sklearn\.model_selection\._split\.[A-Z]\w+
     | sklearn\.metrics\._scorer\._(Passthrough|Multimetric)?Scorer
     | sklearn\.metrics\._(classification|ranking)\.[a-z]\w+_(score|loss)
+    | sklearn\.utils\._metadata_requests\.(Method)?MetadataRequest
     | sklearn\.utils\._bunch\.Bunch
     | sklearn\.tree\._tree\.Tree
     | sklearn\._loss\.(loss|link)\.[A-Z]\w+
@@ -38,6 +42,22 @@ _ALLOWED = re.compile(
     re.VERBOSE,
 )
 _OUR_DATA = {"Face", "Mixtures", "Stream", "Topology", "Word"}
+
+
+def _skops() -> Any:
+    """Import skops, without PyTorch and Dask.
+
+    To list scikit-learn's estimators, skops imports every module of it that it can. Those that
+    wrap other array libraries hold none, and take seconds.
+    """
+    wrappers = {f"sklearn.externals.array_api_compat.{name}" for name in ("cupy", "dask", "torch")}
+    hidden: dict[str, Any] = dict.fromkeys(wrappers - set(sys.modules))
+    sys.modules.update(hidden)
+    try:
+        return importlib.import_module("skops.io")
+    finally:
+        for name in hidden:
+            sys.modules.pop(name, None)
 
 
 def _is_ours(name: str) -> bool:
@@ -68,9 +88,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     model : estimator
     path : str or path
     """
-    import skops.io
-
-    payload, target = skops.io.dumps(model), Path(os.path.realpath(path))
+    try:
+        payload, target = _skops().dumps(model), Path(os.path.realpath(path))
+    except (RecursionError, TypeError) as error:
+        raise SklipError(
+            f"{path}: the model holds something that skops cannot write, such as a generator for"
+            " cv, or a request for metadata routing. Take that out, or use joblib.dump."
+        ) from error
     if not target.parent.is_dir():
         raise MissingFileError(f"{path}: its folder does not exist. Make it first.")
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
@@ -100,8 +124,6 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
     estimator
         Any ``memory`` in it is set to None, because a cache folder holds pickles.
     """
-    import skops.io
-
     if not os.path.isfile(path):
         raise MissingFileError(f"{path}: there is no such file. Check the path.")
     try:
@@ -109,7 +131,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
             header = json.loads(archive.read("sklip.json"))
             newer = header["format"] > FORMAT
             payload = b"" if newer else archive.read("model.skops")
-        types = [] if newer else skops.io.get_untrusted_types(data=payload)
+        types = [] if newer else _skops().get_untrusted_types(data=payload)
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError):
         raise ReadError(
             f"{path}: it is damaged, or was not written by sklip.save. Copy or save it again."
@@ -124,7 +146,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
             f"{path}: it holds types that are not known to be safe. If you trust them, open it"
             f" with sklip.load(path, trusted={refused})."
         )
-    model = skops.io.loads(payload, trusted=types)
+    model = _skops().loads(payload, trusted=types)
     for part in fitted_parts(model):
         if "memory" in vars(part):
             part.memory = None

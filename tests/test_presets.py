@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
 
 import sklip
 from sklip.datasets import make_talking_faces
@@ -122,3 +124,23 @@ def test_members_of_a_blend_can_be_searched():
     assert changed.get_params()["linear__ridgeclassifier__alpha"] == 9
     assert isinstance(changed.estimators[1][1], sklip.NeuralClassifier)
     assert blend.get_params()["linear__ridgeclassifier__alpha"] != 9
+
+
+def test_an_overconfident_member_does_not_drown_a_balanced_blend(mouths):
+    def blend(**settings):
+        members = [
+            (name, make_pipeline(sklip.StreamVectorizer(), scale, LinearSVC(C=1e-6)))
+            for name, scale in (("a", "passthrough"), ("b", FunctionTransformer(lambda X: 30 * X)))
+        ]
+        model = sklip.BlendClassifier(members, balance=True, **settings)
+        return model.fit(mouths.data, mouths.target).decision_function(mouths.data)
+
+    np.testing.assert_allclose(blend(weights=[1, 0]), blend(weights=[0, 1]), atol=0.05)
+    assert blend(weights=[0, 2]).std() == pytest.approx(2)
+
+
+@pytest.mark.parametrize("names", [("a", "a"), ("a", "weights"), ("a", "b__c")])
+def test_members_need_names_of_their_own(names, mouths):
+    blend = sklip.BlendClassifier([(name, sklip.make_word_reader()) for name in names])
+    with pytest.raises(ValueError, match="distinct names"):
+        blend.fit(mouths.data, mouths.target)

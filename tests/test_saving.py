@@ -99,3 +99,16 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         sklip.save(sklip.LBPFeatures(), tmp_path / "m")
     assert sklip.load(tmp_path / "m").radii == (1,) and len(list(tmp_path.iterdir())) == 1
+
+
+def test_what_skops_cannot_write_is_named(tmp_path):
+    search = GridSearchCV(sklip.LBPFeatures(), {"radii": range(3)}, cv=(fold for fold in ()))
+    with pytest.raises(ValueError, match="generator for cv"):
+        sklip.save(search, tmp_path / "m")
+    sklip.save(search.set_params(cv=2), tmp_path / "m")
+    assert sklip.load(tmp_path / "m").param_grid == {"radii": range(3)}
+
+
+def test_opening_a_model_leaves_pytorch_alone():
+    code = "import sklip, sys; sklip.load(sys.argv[1]); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code, FORMAT_1], check=True)
