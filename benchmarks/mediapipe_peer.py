@@ -1,6 +1,6 @@
 """Time file to mouth crops with mediapipe's face mesh on every frame.
 
-Run by speed.py with the Python of an environment that has mediapipe==0.10.21. Prints seconds.
+Run by peers.py. Prints seconds.
 """
 
 import sys

@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
-from sklip import MouthROITransformer, Stream
+from sklip import MouthROITransformer, Stream, make_sentence_reader
 from sklip.datasets import load_avletters, load_grid, load_miracl
 
 DATA = Path(os.environ["SKLIP_TEST_DATA"])
@@ -95,6 +95,12 @@ def grid_sentences(**tracking):
     splits = KFold(5, shuffle=True, random_state=0).split(crops)
     folds = [Fold(*split, i < TUNING_GRID_FOLDS) for i, split in enumerate(splits)]
     return Task(list(crops), c.target, folds)
+
+
+def grid_lower_faces(**tracking):
+    """The same, cropped as the sentence presets crop."""
+    preset = make_sentence_reader()[0]
+    return grid_sentences(size=preset.size, extent=preset.extent, drop=preset.drop, **tracking)
 
 
 def grid_digits():

@@ -52,9 +52,9 @@ def neural_words():
 
 
 def neural_sentences():
-    task = protocols.grid_sentences()
+    task = protocols.grid_lower_faces()
     task = task._replace(folds=[fold for fold in task.folds if fold.tuning == TUNING])
-    model = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR, cropped=True)
+    model = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)[1:]
     evaluate("GRID WER: neural", model, task, tuning=TUNING, errors=True, variants=IDLE)
 
 

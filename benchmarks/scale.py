@@ -1,184 +1,106 @@
-"""Time and memory of every estimator and route, on one core, as the job grows.
+"""Time and memory of every estimator as the job grows. Run by speed.py.
 
-The clips are cut from GRID's crops. Labels are arbitrary where a vocabulary is made up, so
-nothing here measures accuracy. Name some parts to run only those; --quick leaves out the
-largest sizes and the neural readers.
+The clips are cut from GRID's crops, and their words are made up, so nothing here measures accuracy.
 """
 
-import os
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
-import av
 import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 import sklip
 from sklip import Stream
-from sklip.datasets import GRID_GRAMMAR
 from sklip.hmm._hearing import _LAST_HEARD
 
 import protocols
-from timing import measured, one_core, seconds
+from timing import QUICK, measured
 
-QUICK = "--quick" in sys.argv
-# clips, seconds each, words
-SIZES = [(20, 0.5, 2), (200, 0.5, 10), (20, 6, 2), (2000, 0.5, 200), (20, 60, 2)][
-    : 4 if QUICK else 5
-]
-FEATURES = (
-    "GraphEmbeddingClassifier",
-    "LDAMLLT",
-    "MultiStreamHMMClassifier",
-    "MultiStreamHMMRecognizer",
-)
+#: Clips, seconds each, and words in the vocabulary.
+FEW, USUAL, MANY, WIDE = (20, 0.5, 10), (200, 0.5, 10), (2000, 0.5, 10), (2000, 0.5, 200)
+LONG, LONGEST = (20, 6, 2), (20, 60, 2)
+SIZES = [FEW, USUAL, LONG] if QUICK else [FEW, USUAL, MANY, WIDE, LONG, LONGEST]
+GROWTH = {"10x clips": (USUAL, MANY), "20x words": (MANY, WIDE), "10x length": (LONG, LONGEST)}
+_LEAST_MB = 20  # below which a process's memory says more of the allocator than of the job
 
 
 def job(n_clips, duration, n_words):
-    source = protocols.grid_sentences().clips
-    clips = []
+    """Return clips, a word for each, and a transcript of two words a second for each."""
+    source, clips = protocols.grid_sentences().clips, []
     for i in range(n_clips):
         parts = [source[(i + 20 * k) % len(source)] for k in range(int(np.ceil(duration / 2.9)))]
         sound = Stream(np.concatenate([part.soundtrack.frames for part in parts]), 16000)
         whole = Stream(np.concatenate([part.frames for part in parts]), 25, soundtrack=sound)
         start = (0.8 + 0.3 * (i // len(source))) * (duration < 2)
         clips.append(whole.cut(start, start + duration))
-    return clips, np.char.add("w", (np.arange(n_clips) % n_words).astype(str))
+    words = np.random.default_rng(0).integers(n_words, size=(n_clips, round(2 * duration)))
+    words[:, 0] = np.arange(n_clips) % n_words
+    names = np.char.add("w", words.astype(str))
+    return clips, names[:, 0], [" ".join(row) for row in names]
+
+
+def models():
+    """Return each estimator, whether it takes features, and whether it takes transcripts."""
+    blend = sklip.make_word_reader(cropped=True)[-1]
+    on_crops = [
+        *(sklip.MouthROITransformer(None), sklip.LBPFeatures(), sklip.LBPTOPFeatures()),
+        *(sklip.MFCCFeatures(), sklip.AddNoise(), sklip.DCTLDAMLLT(), sklip.StreamVectorizer()),
+        *(sklip.FrameTransformer(PCA(10)), blend, sklip.NeuralClassifier(n_epochs=2)),
+        sklip.RejectingClassifier(blend.estimators[0][1], cv=2),
+    ]
+    on_features = [
+        *(sklip.LDAMLLT(context=2), sklip.GraphEmbeddingClassifier()),
+        sklip.MultiStreamHMMClassifier(),
+    ]
+    neural = sklip.MultiStreamHMMRecognizer(emissions=sklip.NeuralEmissions(n_epochs=2))
+    return {
+        **{type(model).__name__: (model, False, False) for model in on_crops},
+        **{type(model).__name__: (model, True, False) for model in on_features},
+        "MultiStreamHMMRecognizer": (sklip.MultiStreamHMMRecognizer(), True, True),
+        "NeuralEmissions": (neural, False, True),
+    }
+
+
+def cost(model, X, y):
+    """Return the seconds to fit, the seconds to predict or transform, and the peak megabytes."""
+    _LAST_HEARD.clear()
+    model = clone(model)
+    fit = measured(lambda: model.fit(X, y))
+    use = measured(lambda: (model.transform if hasattr(model, "transform") else model.predict)(X))
+    return fit[0], use[0], max(fit[1], use[1])
+
+
+def report(name, costs, growth):
+    """Print the cost at each size, and by what factors time and memory grew between sizes."""
+    print(name)
+    for size, (fit, use, memory) in costs.items():
+        print(f"  {size!s:16} fit {fit:7.2f} s   use {use:6.2f} s   {memory:5.0f} MB")
+    for label, sizes in growth.items():
+        if set(sizes) <= set(costs):
+            small, large = (costs[size] for size in sizes)
+            time, memory = sum(large[:2]) / sum(small[:2]), large[2] / max(small[2], _LEAST_MB)
+            print(f"  {label:16} time {time:.1f}x, memory {max(memory, 1):.1f}x", flush=True)
 
 
 def estimators():
-    """Seconds and megabytes to fit, and then to predict or transform."""
-    models = [
-        *(sklip.MouthROITransformer(None), sklip.LBPFeatures(), sklip.LBPTOPFeatures()),
-        *(sklip.MFCCFeatures(), sklip.AddNoise(), sklip.DCTLDAMLLT(), sklip.LDAMLLT(context=2)),
-        *(
-            sklip.StreamVectorizer(),
-            sklip.FrameTransformer(PCA(10)),
-            sklip.GraphEmbeddingClassifier(),
-        ),
-        *(sklip.MultiStreamHMMClassifier(), sklip.MultiStreamHMMRecognizer()),
-        sklip.make_word_reader(cropped=True)[-1],
-    ]
-    models += (
-        []
-        if QUICK
-        else [sklip.make_word_reader(cropped=True, reject=True)[-1], sklip.NeuralClassifier()]
-    )
-    rows = {type(model).__name__: [] for model in models}
-    for size in [SIZES[0], *SIZES]:  # The first round warms the compiled code up.
-        clips, y = job(*size)
+    """Every estimator of crops or features. The networks train for two epochs."""
+    costs = {name: {} for name in models()}
+    for size in [FEW, *SIZES]:  # The first round warms the compiled code up.
+        clips, labels, transcripts = job(*size)
         features = sklip.MFCCFeatures().transform(clips)
-        for model, (name, row) in zip(map(clone, models), rows.items()):
-            X = features if name in FEATURES else clips
-            use = model.transform if hasattr(model, "transform") else model.predict
-            _LAST_HEARD.clear()
-            fit, run = (
-                measured(lambda m=model, X=X, y=y: m.fit(X, y)),
-                measured(lambda f=use, X=X: f(X)),
-            )
-            row.append(f"{fit[0]:6.2f} +{run[0]:5.2f} s {max(fit[1], run[1]):4.0f} MB")
-    print(" " * 26, *(f"{n:5} x {d:4} s, {w:3} words" for n, d, w in SIZES))
-    for name, row in rows.items():
-        print(f"{name:26}", *(f"{cell:>25}" for cell in row[1:]), flush=True)
+        for name, (model, on_features, on_transcripts) in models().items():
+            X, y = features if on_features else clips, transcripts if on_transcripts else labels
+            costs[name][size] = cost(model, X, y)
+    print("Sizes are (clips, seconds each, words).")
+    for name, rows in costs.items():
+        report(name, rows, GROWTH)
 
 
-def files():
-    """All of GRID, from files to a trained sentence reader, against only decoding them."""
-    corpus = protocols.grid()
-
-    def decode():
-        for path in corpus.data:
-            with av.open(path) as container:
-                container.streams.video[0].thread_count = 1
-                for _ in container.decode():
-                    pass
-
-    reader, crops = sklip.make_sentence_reader(grammar=GRID_GRAMMAR), []
-    reader[0].set_params(cache_size=0).fit(corpus.data[:1])
-    tracking = seconds(lambda: crops.append(reader[0].fit_transform(corpus.data)), 1)
-    fitting, memory = measured(lambda: reader[1:].fit(crops[0], corpus.target))
-    decoding = seconds(decode, 1)
-    print(f"800 files: decode {decoding:.1f} s, track {tracking:.1f} s, fit {fitting:.1f} s")
-    print(f"fit took {memory:.0f} MB; in all {(tracking + fitting) / decoding:.1f}x decoding")
-    tenth = seconds(lambda: clone(reader[1:]).fit(crops[0][::10], corpus.target[::10]), 1)
-    print(f"fit on 80 clips: {tenth:.1f} s")
-    took = seconds(lambda: reader.predict(corpus.data[:1]))
-    print(f"predict from a file: {3 / took:.0f}x real time")
-    neural = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)
-    neural[-1].emissions.set_params(n_epochs=1)
-    neural.fit(corpus.data[::10], corpus.target[::10])[0].set_params(cache_size=0)
-    print(
-        f"the same, neural: {3 / seconds(lambda: neural.predict(corpus.data[1:2])):.0f}x real time"
-    )
+def faces():
+    """The estimators of whole faces, on GRID's files. The profile detector is in tracking.py."""
+    paths = protocols.grid().data
+    for model, n in ((sklip.MouthROITransformer(cache_size=0), 20), (sklip.LipGeometry(), 2)):
+        cost(model, paths[:1], None)
+        costs = {size: cost(model, paths[:size], None) for size in (n, 10 * n)[: 2 - QUICK]}
+        report(f"{type(model).__name__}, by files", costs, {"10x clips": (n, 10 * n)})
 
 
-def search():
-    """Twelve settings and ten speakers, from folders of frames, against the same on features."""
-    corpus = protocols.miracl()
-    rows = corpus.takes == 1
-    paths, y, groups = (
-        [clip.source for clip in corpus.data[rows]],
-        corpus.target[rows],
-        corpus.groups[rows],
-    )
-    reader = sklip.make_word_reader("graph", cropped=True)
-    grid = {
-        "graphembeddingclassifier__penalty": [1, 3, 9],
-        "graphembeddingclassifier__ridge": [1, 2, 4, 8],
-    }
-
-    def timed(model, X):
-        return seconds(
-            lambda: GridSearchCV(model, grid, cv=LeaveOneGroupOut()).fit(X, y, groups=groups), 1
-        )
-
-    whole, ready = timed(reader, paths), timed(reader[-1:], reader[:-1].fit_transform(paths))
-    print(f"search: {whole:.1f} s from files, {ready:.1f} s on features, {whole / ready:.2f}x")
-
-
-def processes():
-    def run(*arguments, repeats=3, **environment):
-        command = [sys.executable, *arguments]
-        return seconds(
-            lambda: subprocess.run(
-                command, check=True, capture_output=True, env=os.environ | environment
-            ),
-            repeats,
-        )
-
-    base = run("-c", "import sklearn.pipeline")
-    for code in ("import sklip", "from sklip import *"):
-        print(f"{code}: {run('-c', code) / base:.2f}x import sklearn.pipeline")
-    corpus = protocols.grid()
-    with tempfile.TemporaryDirectory() as scratch:
-        model = Path(scratch) / "model"
-        sklip.save(
-            sklip.make_word_reader().fit(corpus.data[::40], [s[:3] for s in corpus.target[::40]]),
-            model,
-        )
-        predict = "-m", "sklip", "predict", model, corpus.data[0]
-        first = run(*predict, repeats=1, NUMBA_CACHE_DIR=scratch)
-        print(
-            f"sklip predict: {run(*predict):.1f} s; the first ever, which compiles, {first:.1f} s"
-        )
-
-
-def cores():
-    """Tracking on two cores against one."""
-    os.sched_setaffinity(0, CORES)
-    paths = protocols.grid().data[::5]
-    one, two = (
-        seconds(lambda n=n: sklip.MouthROITransformer(n_jobs=n, cache_size=0).fit(paths), n)
-        for n in (1, 2)
-    )
-    print(f"two cores: {one / two:.2f}x")
-
-
-if __name__ == "__main__":
-    CORES = os.sched_getaffinity(0)
-    one_core()
-    protocols.run_named(estimators, files, search, processes, cores)
+PARTS = estimators, faces

@@ -1,6 +1,8 @@
-"""Timing two things side by side, on one core."""
+"""Timing two things side by side, on one core. It needs Linux."""
 
+import ctypes
 import os
+import sys
 import threading
 import time
 
@@ -8,11 +10,13 @@ import cv2
 import psutil
 from threadpoolctl import threadpool_limits
 
+QUICK = "--quick" in sys.argv
+CORES = os.sched_getaffinity(0)
+
 
 def one_core():
     """Pin this process, and those that it starts, to one core and one thread."""
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    os.sched_setaffinity(0, {min(CORES)})
     cv2.setNumThreads(1)
     threadpool_limits(1)
 
@@ -29,11 +33,12 @@ def seconds(function, repeats=3):
 
 def measured(function):
     """Return the seconds of one run, and the megabytes by which memory peaked above its start."""
+    ctypes.CDLL(None).malloc_trim(0)  # Memory that earlier runs freed would hide this one's.
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 
     def watch():
-        while not done.wait(0.02):
+        while not done.wait(0.01):
             sizes.append(process.memory_info().rss)
 
     threading.Thread(target=watch).start()
@@ -45,5 +50,5 @@ def measured(function):
 
 def compare(what, ours, peer_name, peer):
     print(
-        f"{what:46} {ours:8.4f} s   {peer_name:26} {peer:8.4f} s   {peer / ours:6.1f}x", flush=True
+        f"{what:52} {ours:8.4f} s   {peer_name:26} {peer:8.4f} s   {peer / ours:6.1f}x", flush=True
     )

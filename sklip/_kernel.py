@@ -10,11 +10,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(*, fastmath: bool = False) -> Callable[[F], F]:
     """Compile a function on first use, and keep the result on disk if any folder will take it."""
+    options = {"nogil": True, "fastmath": fastmath, "error_model": "numpy"}
 
     def compiled(function: F) -> F:
         try:
-            return njit(cache=True, nogil=True, fastmath=fastmath)(function)
+            return njit(cache=True, **options)(function)
         except RuntimeError:  # Both the install and the home folder are read-only.
-            return njit(nogil=True, fastmath=fastmath)(function)
+            return njit(**options)(function)
 
     return compiled

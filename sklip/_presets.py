@@ -18,8 +18,8 @@ from sklip.roi import MouthROITransformer
 
 def _hmm() -> list[Any]:
     # The lips shape a lone word well before it is heard, and sound would call that silence.
-    features = DCTLDAMLLT(30, shrinkage=0.15, normalize=True, use_audio=False)
-    return [features, MultiStreamHMMClassifier(use_audio=False)]
+    features = DCTLDAMLLT(30, n_coefficients=50, shrinkage=0.15, normalize=True, use_audio=False)
+    return [features, MultiStreamHMMClassifier(smoothing=3, use_audio=False)]
 
 
 def _linear() -> Pipeline:
@@ -79,6 +79,8 @@ def make_sentence_reader(
 ) -> Pipeline:
     """Return an unfitted Pipeline that turns clips into strings of words.
 
+    From whole faces it crops the lower face, from the nostrils to the throat.
+
     Parameters
     ----------
     method : {"hmm", "neural"}, default="hmm"
@@ -98,15 +100,16 @@ def make_sentence_reader(
     ['mouthroitransformer', 'dctldamllt', 'multistreamhmmrecognizer']
     """
     check_choice(method, "method", ("hmm", "neural"))
-    mouths = MouthROITransformer(None if cropped else "auto")
+    # The jaw and the throat tell apart sounds that look alike on the lips.
+    lower_face = MouthROITransformer(size=(64, 64), extent=0.8, drop=0.15)
+    mouths = MouthROITransformer(None) if cropped else lower_face
     if method == "neural":
         recognizer = MultiStreamHMMRecognizer(
             grammar=grammar, rate=100, emissions=NeuralEmissions()
         )
         return make_pipeline(mouths, recognizer)
-    return make_pipeline(
-        mouths, DCTLDAMLLT(), MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4)
-    )
+    features = DCTLDAMLLT(n_coefficients=150, context=4, rate=50)
+    return make_pipeline(mouths, features, MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4))
 
 
 def personal_classifier() -> BlendClassifier:

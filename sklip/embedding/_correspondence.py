@@ -15,7 +15,7 @@ from sklip._stream import Array, Stream
 from sklip.dsp import stretch
 
 _STEPS = 2  # acoustic frames to one of video
-_MAX_STEPS = 300  # bounds the cost of DTW on long clips
+_MAX_STEPS = 300  # bounds the cost of DTW, and a graph's nodes, on long clips
 _PENALTY = 0.5  # for a step off the diagonal, in standard deviations of a feature
 _CANDIDATES = 7  # clips a class that are tried as its reference
 _RIVALS = 4  # other classes that a soundtrack must be further from than from its own
@@ -97,6 +97,7 @@ def correspondences(
         n_nodes = int(np.sort(lengths[rows])[len(rows) // 2])
         if trusted.intersection(rows):
             guided[references[c]], n_nodes = True, lengths[references[c]]
+        n_nodes = min(n_nodes, _MAX_STEPS)
         for row in rows:
             place = np.linspace(0, n_nodes - 1, lengths[row])
             if row in trusted:

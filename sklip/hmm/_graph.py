@@ -66,15 +66,15 @@ class Graph:
 
         order = np.argsort(edges[1], kind="stable")
         self._arcs = np.concatenate([arcs, np.full(len(skips), -1)])[order]
+        self._priced = (self._arcs >= 0).astype(float)  # Skips are free.
         self._costs = np.concatenate([costs, np.zeros(len(skips))])[order]
         # Unsigned indices spare the kernels a test for negative ones.
         self._columns, self._sources = columns.astype(np.uint32), edges[0, order].astype(np.uint32)
-        self._starts = np.searchsorted(edges[1, order], np.arange(edges.max() + 2)).astype(
-            np.uint32
-        )
+        starts = np.searchsorted(edges[1, order], np.arange(edges.max() + 2))
+        self._starts = starts.astype(np.uint32)
 
     def _edges(self) -> tuple[Array, Array, Array]:
-        weights = np.where(self._arcs < 0, 0, self.topology.log_arcs[self._arcs]) - self._costs
+        weights = self.topology.log_arcs[self._arcs] * self._priced - self._costs
         return self._starts, self._sources, weights
 
     def junction_scores(self, emitted: Array, *, best: bool = False) -> Array:

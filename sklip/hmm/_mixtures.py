@@ -6,13 +6,38 @@ from typing import NamedTuple
 import numpy as np
 
 from sklip._kernel import kernel
-from sklip._stream import Array
+from sklip._stream import Array, frozen
 from sklip.dsp import class_sums
 
 _VARIANCE_FLOOR = 1e-3  # of the variance over all frames
 _LEAST_FRAMES = 1e-3  # of occupancy, below which a Gaussian stays where it is
 _LEAST_SHARE = 1e-4  # of a frame, below which it is not added to a Gaussian
 _SPLIT = 0.2  # standard deviations by which the halves of a Gaussian move apart
+
+
+@kernel(fastmath=True)
+def _design(frames: Array, centre: Array, scale: Array) -> Array:
+    d = len(centre)
+    design = np.ones((len(frames), 2 * d + 1), np.float32)
+    for t in range(len(frames)):
+        frame, first, second = frames[t], design[t, :d], design[t, d:]
+        for i in range(d):
+            x = (frame[i] - centre[i]) / scale[i]
+            first[i], second[i] = x, x * x
+    return design
+
+
+@kernel()
+def _gaussians_of(states: Array, bounds: Array) -> tuple[Array, Array]:
+    """Return the rows of these states' Gaussians, and where each state's begin among them."""
+    own = np.zeros(len(states) + 1, np.int64)
+    for i, state in enumerate(states):
+        own[i + 1] = own[i] + bounds[state + 1] - bounds[state]
+    rows = np.empty(own[-1], np.int64)
+    for i, state in enumerate(states):
+        for k in range(own[i], own[i + 1]):
+            rows[k] = bounds[state] + k - own[i]
+    return rows, own
 
 
 @kernel(fastmath=True)
@@ -100,9 +125,8 @@ class Mixtures:
         self.centre, self.scale = centre.astype(np.float32), scale.astype(np.float32)
         self.bounds = np.searchsorted(owners, np.arange(owners[-1] + 2))
         m, precision = (means - self.centre) / self.scale, self.scale.astype(float) ** 2 / variances
-        constant = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + m * m * precision).sum(
-            1
-        )
+        costs = np.log(2 * np.pi * variances) + m * m * precision
+        constant = np.log(weights) - 0.5 * costs.sum(axis=1)
         self.matrix = np.column_stack([m * precision, -0.5 * precision, constant]).astype("f")
 
     @classmethod
@@ -120,17 +144,12 @@ class Mixtures:
 
     def design(self, frames: Array) -> Array:
         """Return ``[x, x*x, 1]`` of the standardised frames."""
-        d = frames.shape[1]
-        design = np.ones((len(frames), 2 * d + 1), np.float32)
-        x = (frames - self.centre) / self.scale
-        design[:, :d], design[:, d:-1] = x, x * x
-        return design
+        exact = np.result_type(frames, np.float32)
+        return _design(frozen(np.ascontiguousarray(frames, exact)), self.centre, self.scale)
 
     def score(self, frames: Array, states: Array) -> Scored:
         """Score ``(T, d)`` frames in the given states."""
-        sizes = np.diff(self.bounds)[states]
-        bounds = np.concatenate([[0], np.cumsum(sizes)])
-        rows = np.arange(bounds[-1]) + np.repeat(self.bounds[states] - bounds[:-1], sizes)
+        rows, bounds = _gaussians_of(states, self.bounds)
         design = self.design(frames)
         matrix = self.matrix if len(rows) == len(self.matrix) else self.matrix[rows]
         shares = matrix @ design.T  # (gaussians, T)

@@ -16,6 +16,8 @@ _PLENTY = 10  # clips a word, from which MMI does as well on each half of them i
 
 def shares_of(weights: Array, present: Sequence[bool]) -> Array:
     """Return stream weights that sum to 1 over the streams that a clip has."""
+    if len(weights) == 1:
+        return np.ones(1)
     kept = weights * np.asarray(present)
     return kept / kept.sum() if kept.any() else np.divide(present, sum(present))
 

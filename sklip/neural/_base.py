@@ -14,9 +14,9 @@ from sklip._parallel import map_cells
 from sklip._signals import centred, grey_clip, spoken
 from sklip._stream import Array, Cell, Stream
 from sklip.dsp import resize
+from sklip.neural._design import Design
 
 _MOST_BATCHES = 8000  # keeps a default fit within ten minutes of one core
-_SOURCE = (36, 48)  # pixels at which clips are held; the network's views are cut from these
 _LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 16)  # A shadow then only adds.
 
 
@@ -27,10 +27,10 @@ def mouth_clips(cells: Sequence[Cell]) -> list[Any]:
     return clips
 
 
-def movement(clip: Stream) -> Array:
+def movement(clip: Stream, design: Design) -> Array:
     """Return small float frames, less the face's mean look, at unit spread."""
     span = spoken(clip)
-    small = np.stack([resize(frame, _SOURCE) for frame in clip.frames])
+    small = np.stack([resize(frame, design.source) for frame in clip.frames])
     frames = centred(_LOG_LEVELS[small], span)
     return frames / (frames[span].std() + np.float32(0.5))
 
@@ -38,7 +38,9 @@ def movement(clip: Stream) -> Array:
 class NetworkEstimator(BaseEstimator):
     """Holds a network's weights as plain arrays, which pickle and save without PyTorch."""
 
-    _steps: int  # outputs a frame, or 0 for one a clip
+    @property
+    def _design(self) -> Design:
+        raise NotImplementedError
 
     def __init__(
         self,
@@ -71,7 +73,7 @@ class NetworkEstimator(BaseEstimator):
         )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.weights_ = _network.train(
-            lambda: _network.build(start, n_outputs, self._steps, self.device),
+            lambda: _network.build(start, n_outputs, self._design, self.device),
             batches(np.random.default_rng(seed + 1)),
             n_batches,
             learning_rate=self.learning_rate / (1 if start is None else 8),
@@ -94,7 +96,7 @@ class NetworkEstimator(BaseEstimator):
 
         weights, device, network = _BUILT.get(self, (None, None, None))
         if weights is not self.weights_ or device != self.device:
-            network = _network.build(self.weights_, self.n_outputs_, self._steps, self.device)
+            network = _network.build(self.weights_, self.n_outputs_, self._design, self.device)
             _BUILT[self] = self.weights_, self.device, network
         return _network.log_probabilities(network, frames, self.mirror)
 

@@ -12,8 +12,10 @@ from sklip._signals import spoken
 from sklip._stream import Array, Stream, Utterances
 from sklip.dsp import interpolate, stretch
 from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
+from sklip.neural._design import Design
 
 _BATCH = 16
+_DESIGN = Design(size=(24, 32), dilations=(1, 2, 4, 1), steps=0)
 
 
 class NeuralClassifier(StreamClassifier, NetworkEstimator):
@@ -45,7 +47,7 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         Always 1.
     """
 
-    _steps = 0
+    _design = _DESIGN
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Train the network on mouth crops."""
@@ -78,7 +80,8 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
 
 
 def _speech(clip: Stream) -> Array:
-    return movement(clip.replace(frames=clip.frames[spoken(clip)], speech=(0, clip.duration)))
+    speech = clip.replace(frames=clip.frames[spoken(clip)], speech=(0, clip.duration))
+    return movement(speech, _DESIGN)
 
 
 def _warped(frames: Array, length: int, rng: np.random.Generator) -> Array:

@@ -9,10 +9,11 @@ from sklip._stream import Array, Cell, Stream
 from sklip.dsp import sample
 from sklip.hmm import Emissions
 from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
+from sklip.neural._design import Design
 
 _RATE = 25  # frames a second that the network sees
-_BATCH, _PIECE = 8, 40  # pieces of clips in a batch, and frames in a piece
-_PRIOR_POWER = 0.5
+_BATCH, _PIECE = 20, 16  # pieces of clips in a batch, and frames in a piece
+_STEPS = 2  # outputs a frame
 _SCALE = 3.0  # brings the scores near those of Gaussians, so that penalties and weights carry over
 
 
@@ -33,9 +34,17 @@ class NeuralEmissions(Emissions, NetworkEstimator):
     ----------
     weights_ : dict of ndarray
     log_priors_ : ndarray of shape (n_states,)
+    size_ : (height, width)
+        The pixels that the network sees, in the shape of the training crops.
     """
 
-    _steps = 2
+    # Of a model saved in format 1.
+    size_, _prior_power = (24, 32), 0.5
+    _dilations: tuple[int, ...] = (1, 2, 4, 1)
+
+    @property
+    def _design(self) -> Design:
+        return Design(self.size_, self._dilations, _STEPS)
 
     def check(self, cells: Sequence[Cell]) -> list[Stream | None]:
         """Return a column of grey mouth crops."""
@@ -49,9 +58,13 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         n_states: int,
     ) -> Self:
         """Train the network to tell the state at each of ``times``."""
-        self._learn(streams, times, paths, n_states, None)
+        shape = np.median([stream.shape[1] / stream.shape[2] for stream in streams])
+        self.size_ = 8 * int(np.clip(round(4 * shape), 3, 5)), 32
+        # A short reach in time keeps the network from learning the training sentences by heart.
+        self._dilations, self._prior_power = (1, 1, 1), 1.0
         counts = np.bincount(np.concatenate(paths), minlength=n_states) + 1
         self.log_priors_ = np.log(counts / counts.sum()).astype(np.float32)
+        self._learn(streams, times, paths, n_states, None)
         return self
 
     def adapt(
@@ -62,13 +75,14 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         return self
 
     def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:
-        """Return ``(len(states), len(times))`` log-posteriors, less part of the log-priors."""
+        """Return ``(len(states), len(times))`` log-posteriors, less the log-priors."""
         # The network's frames keep to a grid of the clip's own, wherever the speech starts.
         first, last = np.floor(times[[0, -1]] * _RATE)
-        seen = sample(movement(stream), stream.rate, (np.arange(first, last + 1) + 0.5) / _RATE)
-        scores = self._outputs(seen)[:, states] - _PRIOR_POWER * self.log_priors_[states]
+        moments = (np.arange(first, last + 1) + 0.5) / _RATE
+        seen = sample(movement(stream, self._design), stream.rate, moments)
+        scores = self._outputs(seen)[:, states] - self._prior_power * self.log_priors_[states]
         return np.ascontiguousarray(
-            _SCALE * sample(scores, self._steps * _RATE, times - first / _RATE).T
+            _SCALE * sample(scores, _STEPS * _RATE, times - first / _RATE).T
         )
 
     def _learn(
@@ -79,22 +93,21 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         n_states: int,
         start: dict[str, Array] | None,
     ) -> None:
-        clips = [movement(stream) for stream in streams]
+        clips = [movement(stream, self._design) for stream in streams]
         lengths = np.array([(t[-1] - t[0]) * _RATE + 1 for t in times])
         piece = int(np.clip(np.median(lengths), 4, _PIECE))
-        owners = np.repeat(
-            np.arange(len(clips)), np.maximum(1, np.rint(lengths / np.median(lengths)).astype(int))
-        )
+        owners = np.repeat(np.arange(len(clips)), np.ceil(lengths / piece).astype(int))
+        # Pieces are centred on rare states most often, since rare words make most of the errors.
+        rarity = [np.cumsum(np.exp(-self.log_priors_[path].astype(float))) for path in paths]
 
         def cut(row: int, rng: np.random.Generator) -> tuple[Array, Array]:
             """Return a piece of a clip at a random pace, and its states."""
-            step = np.exp(rng.normal(0, 0.075)) / _RATE
-            ends = sorted([times[row][0], times[row][-1] - piece * step])
-            begin = np.clip(rng.uniform(ends[0] - 0.15, ends[1] + 0.15), *ends)
-            moments = begin + step * (np.arange(piece * self._steps) + 0.5) / self._steps
-            nearest = np.rint(np.interp(moments, times[row], np.arange(len(times[row])))).astype(
-                int
-            )
+            step, clock = np.exp(rng.normal(0, 0.075)) / _RATE, times[row]
+            centre = clock[np.searchsorted(rarity[row], rng.random() * rarity[row][-1])]
+            ends = sorted([clock[0], clock[-1] - piece * step])
+            begin = np.clip(centre - piece * step * rng.uniform(0.2, 0.8), *ends)
+            moments = begin + step * (np.arange(piece * _STEPS) + 0.5) / _STEPS
+            nearest = np.rint(np.interp(moments, clock, np.arange(len(clock)))).astype(int)
             frames = sample(clips[row], streams[row].rate, begin + step * (np.arange(piece) + 0.5))
             return frames, paths[row][nearest].astype(np.int64)
 

@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from sklip._stream import Array
+from sklip.neural._design import Design
 
 try:
     import torch
@@ -18,9 +19,9 @@ except ImportError as error:
         ' extra: `pip install ".[torch]"` in a checkout of sklip.'
     ) from error
 
-_SIZE = (24, 32)  # pixels that the network sees
 _WIDTH = 128  # features a frame
 _DROPOUT, _WEIGHT_DECAY, _LABEL_SMOOTHING = 0.15, 0.05, 0.1
+_SLACK = 4  # outputs each way within which a state still counts as right
 
 #: Clips ``(batch, time, height, width)``, and their classes ``(batch,)`` or ``(batch, steps)``.
 Batch = tuple[Array, Array]
@@ -32,20 +33,17 @@ def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Modul
 
 
 class LipNetwork(nn.Module):
-    """Two strided convolutions on each frame, then four residual dilated ones over time.
+    """Two strided convolutions on each frame, then residual dilated ones over time."""
 
-    With ``steps`` outputs a frame it labels moments; with 0 it pools over time and labels clips.
-    """
-
-    def __init__(self, n_outputs: int, steps: int) -> None:
+    def __init__(self, n_outputs: int, design: Design) -> None:
         super().__init__()
-        self.steps = steps
+        self.design = design
         self.frame = nn.Sequential(
             *_stage(3, 32, 6, 4),
             *_stage(32, 48, 4, 2),
             nn.Flatten(),
             nn.Dropout(_DROPOUT),
-            nn.Linear(48 * _SIZE[0] * _SIZE[1] // 64, _WIDTH, bias=False),
+            nn.Linear(48 * design.size[0] * design.size[1] // 64, _WIDTH, bias=False),
             nn.BatchNorm1d(_WIDTH),
             nn.ReLU(),
         )
@@ -56,9 +54,9 @@ class LipNetwork(nn.Module):
                 nn.ReLU(),
                 nn.Dropout(_DROPOUT),
             )
-            for dilation in (1, 2, 4, 1)
+            for dilation in design.dilations
         )
-        self.head = nn.Linear(_WIDTH, n_outputs * max(1, steps))
+        self.head = nn.Linear(_WIDTH, n_outputs * max(1, design.steps))
 
     def forward(self, clips: Tensor) -> Tensor:
         n, t = clips.shape[:2]
@@ -68,15 +66,15 @@ class LipNetwork(nn.Module):
         hidden = self.frame(pixels.permute(0, 3, 1, 2)).view(n, t, -1).transpose(1, 2)
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        if not self.steps:
+        if not self.design.steps:
             return self.head(hidden.mean(dim=2))
-        return self.head(hidden.transpose(1, 2)).view(n, t * self.steps, -1)
+        return self.head(hidden.transpose(1, 2)).view(n, t * self.design.steps, -1)
 
 
-def _views(clips: Tensor, matrices: Array) -> Tensor:
+def _views(clips: Tensor, matrices: Array, size: tuple[int, int]) -> Tensor:
     """Cut each clip through its own affine map, to the network's size."""
     theta = torch.as_tensor(matrices, dtype=clips.dtype, device=clips.device)
-    grid = functional.affine_grid(theta, [len(clips), 1, *_SIZE], align_corners=False)
+    grid = functional.affine_grid(theta, [len(clips), 1, *size], align_corners=False)
     return functional.grid_sample(clips, grid, padding_mode="border", align_corners=False)
 
 
@@ -88,6 +86,19 @@ def _random_views(n: int, mirror: bool, rng: np.random.Generator) -> Array:
     return np.concatenate([linear, rng.normal(0, 0.05, (n, 2, 1))], axis=2)
 
 
+def _loss(logits: Tensor, classes: Tensor) -> Tensor:
+    """Return the cross-entropy. For states, add that of hitting any state that is near in time."""
+    loss = functional.cross_entropy(
+        logits.flatten(0, -2), classes.ravel(), label_smoothing=_LABEL_SMOOTHING
+    )
+    if classes.ndim == 1:
+        return loss
+    # An alignment is sure of its words but not of their states, and only words are scored.
+    near = torch.arange(classes.shape[1])[:, None] + torch.arange(-_SLACK, _SLACK + 1)
+    right = torch.zeros_like(logits).scatter_(2, classes[:, near.clamp(0, len(near) - 1)], 1.0)
+    return loss - torch.log((logits.softmax(-1) * right).sum(-1) + 1e-4).mean()
+
+
 @contextmanager
 def _seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seed PyTorch, and leave the user's random state as it was."""
@@ -96,10 +107,12 @@ def _seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def build(weights: dict[str, Array] | None, n_outputs: int, steps: int, device: str) -> LipNetwork:
+def build(
+    weights: dict[str, Array] | None, n_outputs: int, design: Design, device: str
+) -> LipNetwork:
     """Return a network, new or with the given weights."""
     with torch.random.fork_rng([], enabled=weights is not None):
-        network = LipNetwork(n_outputs, steps)
+        network = LipNetwork(n_outputs, design)
     if weights is not None:
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network.to(device).eval()
@@ -126,12 +139,9 @@ def train(
             done = (step + 0.5) / n_batches
             optimiser.param_groups[0]["lr"] = learning_rate * min(7 * done, (1 - done) * 7 / 6)
             clips, classes = (torch.as_tensor(part, device=device) for part in next(batches))
-            clips = _views(clips, _random_views(len(clips), mirror, rng))
+            clips = _views(clips, _random_views(len(clips), mirror, rng), network.design.size)
             clips *= torch.exp(0.15 * torch.randn(len(clips), 1, 1, 1, device=device))
-            logits = network(clips).flatten(0, -2)
-            loss = functional.cross_entropy(
-                logits, classes.ravel(), label_smoothing=_LABEL_SMOOTHING
-            )
+            loss = _loss(network(clips), classes)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -149,5 +159,5 @@ def log_probabilities(network: LipNetwork, clip: Array, mirror: bool) -> Array:
     matrices = np.array([[[side, 0, 0], [0, 1, 0]] for side in (1, -1)[: 1 + mirror]])
     with torch.inference_mode():
         pixels = torch.tensor(clip, device=network.head.weight.device)
-        views = _views(pixels.expand(len(matrices), *clip.shape), matrices)
+        views = _views(pixels.expand(len(matrices), *clip.shape), matrices, network.design.size)
         return network(views).log_softmax(-1).mean(dim=0).cpu().numpy()

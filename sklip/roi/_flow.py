@@ -132,8 +132,10 @@ class HeadTemplate:
         self, pyramid: list[Tile], centre: complex, axis: complex
     ) -> tuple[complex, complex, float]:
         """Register at each level of a pyramid in turn, the coarsest first."""
-        for level, template in reversed(list(zip(pyramid, self._levels))):
+        for level, (points, template, slopes) in reversed(list(zip(pyramid, self._levels))):
             at = (centre - level.corner) / level.step
-            at, scaled, match = _register(level.image, *template, at, axis / level.step)
+            at, scaled, match = _register(
+                level.image, points, template, slopes, at, axis / level.step
+            )
             centre, axis = level.corner + at * level.step, scaled * level.step
         return centre, axis, match
