@@ -46,7 +46,7 @@ if __name__ == "__main__":
     def part(rows):
         return [task.clips[i] for i in rows], task.target[rows]
 
-    results = Parallel(-1)(
+    results = Parallel(protocols.JOBS)(
         delayed(one_fold)(part(np.delete(f.train, np.s_[::5])), part(f.train[::5]), part(f.test))
         for f in task.folds
         if not f.tuning

@@ -35,20 +35,12 @@ def blend():
 
 
 def neural_words():
-    task = protocols.avletters_all()
-    evaluate(
-        "avletters_all: neural, 2 seeds",
-        reader("neural"),
-        task._replace(folds=task.folds * 2),
-        tuning=TUNING,
-    )
-    evaluate(
-        "miracl_unseen: neural",
-        reader("neural"),
-        protocols.miracl_unseen(),
-        tuning=TUNING,
-        variants=IDLE,
-    )
+    letters, words = protocols.avletters_all(), protocols.miracl_unseen()
+    letters = letters._replace(folds=letters.folds * 2)
+    words = words._replace(folds=[fold for fold in words.folds if fold.tuning == TUNING])
+    for method in ("neural", "ensemble"):
+        evaluate(f"avletters_all: {method}, 2 seeds", reader(method), letters, tuning=TUNING)
+        evaluate(f"miracl_unseen: {method}", reader(method), words, tuning=TUNING, variants=IDLE)
 
 
 def neural_sentences():

@@ -91,7 +91,7 @@ def table_one():
     images = np.array([protocols.DATA / "cfp-profiles" / name for name in table.file])
     points, train = table.iloc[:, 2:].to_numpy(), table.person <= 150
     test = table.person.between(151, 175) if "--tuning" in sys.argv else table.person > 175
-    detector = BoostedProfileDetector(n_jobs=-1).fit(images[train], points[train])
+    detector = BoostedProfileDetector(n_jobs=protocols.JOBS).fit(images[train], points[train])
     for prior in (True, False):
         rates = detector.set_params(shape_prior=prior).hit_rates(images[test], points[test])
         print(f"shape_prior={prior}:", dict(zip(PROFILE_POINTS, (100 * rates).round(1).tolist())))

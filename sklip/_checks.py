@@ -51,6 +51,13 @@ def check_present(cells: Sequence[Cell], user: object) -> None:
             )
 
 
+def present_cells(cells: Sequence[Cell], stream: str = "the stream") -> list[Any]:
+    """Return the cells that are not missing, and refuse a column that has none."""
+    if present := [cell for cell in cells if cell is not None]:
+        return present
+    raise SklipError(f"{stream} is missing (None) from every row. Supply it, or drop it.")
+
+
 def feature_streams(cells: Sequence[Cell], width: int | None = None) -> list[Any]:
     """Check that cells are finite ``(T, width)`` Streams, or None. The first sets the width."""
     for row, cell in enumerate(cells):

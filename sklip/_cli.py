@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 from sklip import __version__
-from sklip.exceptions import CROPPED_ADVICE
+from sklip._reporting import report
 
 _CLIPS = "a tree of label/clip or speaker/label/clip, or a CSV manifest"
 
@@ -32,7 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     reader.add_argument("folder", metavar="FOLDER", help=_CLIPS)
     reader.add_argument(
         "--method",
-        choices=["blend", "graph", "hmm", "neural"],
+        choices=["blend", "graph", "hmm", "neural", "ensemble"],
         help="default: blend for words, hmm for sentences",
     )
     reader.add_argument(
@@ -97,13 +97,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
-
-
-def in_our_terms(problem: object) -> str:
-    """Return an error's text, with its way out as an option of the command line."""
-    return str(problem).replace(CROPPED_ADVICE, "--cropped")
-
-
-def report(problem: object) -> None:
-    """Print an error."""
-    print(f"error: {in_our_terms(problem)}", file=sys.stderr)

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 import sklip
-from sklip._cli import in_our_terms, report
 from sklip._parallel import in_parallel
+from sklip._reporting import in_our_terms, report
 from sklip._stream import Array, Clip
 from sklip.exceptions import MissingFileError, SklipError
 from sklip.roi import MouthROITransformer
@@ -25,11 +26,8 @@ _FEW = 8  # clips, below which starting workers costs more than it saves
 
 
 def _clip(path: Any, rate: float | None) -> Any:
-    return (
-        Clip(path, rate=rate)
-        if rate and not isinstance(path, Clip) and os.path.isdir(path)
-        else path
-    )
+    frames = not isinstance(path, Clip) and os.path.isdir(path)
+    return Clip(path, rate=rate) if rate and frames else path
 
 
 def _corpus_and_reader(options: Namespace) -> tuple[Bunch, Pipeline]:
@@ -120,19 +118,14 @@ def _protocol(corpus: Bunch) -> tuple[str, Array]:
 
 def evaluate(options: Namespace) -> int:
     """Cross-validate a preset, leaving speakers out where they are known."""
-    from sklearn.base import clone
-
     corpus, reader = _corpus_and_reader(options)
     (protocol, folds), y = _protocol(corpus), corpus.target
     print(f"Protocol: {protocol}.", flush=True)
     crops, names = reader[0].fit_transform(corpus.data), np.unique(folds)
 
     def run(name: str) -> Array:
-        return (
-            clone(reader[1:])
-            .fit(crops[folds != name], y[folds != name])
-            .predict(crops[folds == name])
-        )
+        held = folds == name
+        return clone(reader[1:]).fit(crops[~held], y[~held]).predict(crops[held])
 
     def figure(rows: Any) -> str:
         if corpus.transcripts:

@@ -1,6 +1,6 @@
 """Mapping over clips, with progress, workers, and errors that name their row."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from joblib.parallel import get_active_backend
@@ -17,11 +17,17 @@ def _named(function: Callable[[Any], T], cell: Cell, row: int) -> T:
         return function(cell)
 
 
+def with_progress(items: Iterable[T], total: int, title: str | None) -> Iterator[T]:
+    """Show a bar on standard error while the items are taken, if there is a title."""
+    return iter(tqdm(items, title, total) if title and total else items)
+
+
 def in_parallel(
     function: Callable[..., T],
     calls: Sequence[tuple[Any, ...]],
     *,
     n_jobs: int | None = None,
+    prefer: str | None = None,
     progress: str | None = None,
 ) -> Iterator[T]:
     """Yield ``function(*arguments)`` for each call in order, through joblib's current backend."""
@@ -30,9 +36,9 @@ def in_parallel(
         results = (function(*arguments) for arguments in calls)
     else:
         streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
-        workers = Parallel(n_jobs, return_as="generator" if streaming else "list")
+        workers = Parallel(n_jobs, prefer=prefer, return_as="generator" if streaming else "list")
         results = iter(workers(delayed(function)(*arguments) for arguments in calls))
-    return iter(tqdm(results, progress, len(calls))) if progress and calls else results
+    return with_progress(results, len(calls), progress)
 
 
 def iter_cells(function: Callable[[Any], T], cells: dict[int, Any], **options: Any) -> Iterator[T]:

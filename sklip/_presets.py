@@ -31,12 +31,18 @@ def _blend() -> list[Any]:
     return [BlendClassifier(members, weights=[1.5, 2.2], balance=True)]
 
 
+def _ensemble() -> list[Any]:
+    members = [*_blend()[0].estimators, ("neural", NeuralClassifier())]
+    return [BlendClassifier(members, weights=[0.9, 1.6, 1.3], balance=True)]
+
+
 def _graph() -> list[Any]:
     return [LBPFeatures(), GraphEmbeddingClassifier()]
 
 
 _WORD_READERS = {
     "blend": _blend,
+    "ensemble": _ensemble,
     "graph": _graph,
     "hmm": _hmm,
     "neural": lambda: [NeuralClassifier()],
@@ -50,9 +56,10 @@ def make_word_reader(
 
     Parameters
     ----------
-    method : {"blend", "graph", "hmm", "neural"}, default="blend"
+    method : {"blend", "graph", "hmm", "neural", "ensemble"}, default="blend"
         ``"blend"`` adds the scores of a linear model on LBP-TOP features to those of ``"hmm"``.
-        ``"graph"`` suits speakers who are in the training set. ``"neural"`` needs PyTorch.
+        ``"graph"`` suits speakers who are in the training set. ``"neural"`` needs PyTorch,
+        and so does ``"ensemble"``, which adds that network to the blend and makes fewest errors.
     cropped : bool, default=False
         The clips show only a mouth already.
     reject : bool, default=False

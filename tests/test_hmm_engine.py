@@ -89,7 +89,7 @@ def test_an_em_step_equals_hmmlearn():
     # hmmlearn takes its squares about the means from before the step.
     about_old = ours.variances + (ours.means - mixtures.means) ** 2
     np.testing.assert_allclose(about_old, np.vstack(theirs.covars_), atol=1e-3)
-    topology.reestimate(arcs, prior=0)
+    topology.reestimate(1e12 * arcs)  # so that its prior counts for nothing
     moves = topology.arcs(0)[:-1, :-1]
     np.testing.assert_allclose(moves / moves.sum(1, keepdims=True), theirs.transmat_, atol=1e-4)
 

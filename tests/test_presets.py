@@ -24,12 +24,12 @@ def upside_down(clips):
     return [clip.replace(frames=255 - clip.frames[:, ::-1]) for clip in clips]
 
 
-@pytest.mark.parametrize("method", ["blend", "graph", "hmm", "neural"])
+@pytest.mark.parametrize("method", ["blend", "graph", "hmm", "neural", "ensemble"])
 def test_word_readers_read_and_adapt(method, mouths):
     reader = sklip.make_word_reader(method, cropped=True)
-    if method == "neural":
+    if epochs := [name for name in reader.get_params() if name.endswith("n_epochs")]:
         pytest.importorskip("torch")
-        reader[-1].set_params(n_epochs=30)
+        reader.set_params(**dict.fromkeys(epochs, 30))
     old, new = mouths.groups != "speaker3", mouths.groups == "speaker3"
     reader.fit(mouths.data[old], mouths.target[old])
     paused = [

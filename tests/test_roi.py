@@ -18,7 +18,7 @@ from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer, St
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ModelsUnavailableError, NoFaceError
 from sklip.io._video import Footage
-from sklip.roi import _models, _transformer
+from sklip.roi import _cache, _models, _transformer
 from sklip.roi._cache import ClipCache
 
 
@@ -73,9 +73,9 @@ def test_a_faceless_clip_names_itself_and_the_way_out(face, mouths, detector):
 @pytest.fixture
 def tracked(monkeypatch):
     """The clips that this process opens, starting from an empty cache."""
-    opened, real = [], _transformer.open_video
+    opened, real = [], _cache.open_video
     monkeypatch.setattr(_transformer, "CACHE", ClipCache())
-    monkeypatch.setattr(_transformer, "open_video", lambda clip: opened.append(clip) or real(clip))
+    monkeypatch.setattr(_cache, "open_video", lambda clip: opened.append(clip) or real(clip))
     return opened
 
 

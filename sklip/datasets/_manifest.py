@@ -58,9 +58,8 @@ def _seconds(text: str) -> float | None:
     if not text:
         return None
     # 1,500 is a second and a half to some, and 25 minutes to others.
-    if not re.fullmatch(r"(\d+\.?|\d*[.,]\d+)([eE][-+]?0?\d)?", text) or re.fullmatch(
-        r"[1-9]\d{0,2},\d{3}", text
-    ):
+    ambiguous = re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)
+    if ambiguous or not re.fullmatch(r"(\d+\.?|\d*[.,]\d+)([eE][-+]?0?\d)?", text):
         raise ReadError(f"{text!r} is no plain number of seconds. Write it like 1.5.")
     return float(text.replace(",", "."))
 
@@ -72,10 +71,8 @@ def _locate(folder: Path, name: str) -> Path:
 def _clip(folder: Path, row: dict[str, str], view: str, rate: float | None) -> Clip | str | None:
     if not row[view]:
         return None
-    path, audio = (
-        _locate(folder, row[view]),
-        _locate(folder, row["audio"]) if row.get("audio") else None,
-    )
+    path = _locate(folder, row[view])
+    audio = _locate(folder, row["audio"]) if row.get("audio") else None
     if missing := [p for p in (path, audio) if p is not None and not p.exists()]:
         raise MissingFileError(f"there is no {missing[0]}. Paths count from the manifest's folder.")
     start, end = _seconds(row.get("start", "")), _seconds(row.get("end", ""))

@@ -7,13 +7,24 @@ from sklip.dsp._lbp import lbp_codes, lbp_histograms, lbp_top
 from sklip.dsp._lda import class_sums, lda, lda_mllt, mllt
 from sklip.dsp._mfcc import MFCC_RATE, mfcc
 from sklip.dsp._pca import principal_axes
-from sklip.dsp._time import at_rate, interpolate, sample, splice, steady_rate, stretch, ticks
+from sklip.dsp._time import (
+    at_rate,
+    bridged,
+    interpolate,
+    nearest,
+    sample,
+    splice,
+    steady_rate,
+    stretch,
+    ticks,
+)
 
 __all__ = [
     "MFCC_RATE",
     "as_grey",
     "as_pixels",
     "at_rate",
+    "bridged",
     "class_sums",
     "dct_coefficients",
     "excursion",
@@ -27,6 +38,7 @@ __all__ = [
     "loud_span",
     "mfcc",
     "mllt",
+    "nearest",
     "principal_axes",
     "resize",
     "sample",

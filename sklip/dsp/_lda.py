@@ -40,9 +40,8 @@ def lda(batches: Batches, n_classes: int, n_components: int, shrinkage: float) -
     within = (1 - shrinkage) * within + floor * np.eye(d)
     top = (max(0, d - n_components), d - 1)
     directions = scipy.linalg.eigh(between + 1e-3 * total, within, subset_by_index=top)[1][:, ::-1]
-    return directions * np.sign(
-        directions[np.abs(directions).argmax(axis=0), range(top[1] - top[0] + 1)]
-    )
+    largest = np.abs(directions).argmax(axis=0)
+    return directions * np.sign(directions[largest, range(len(largest))])
 
 
 def class_covariances(frames: Array, classes: Array, smoothing: float) -> tuple[Array, Array]:

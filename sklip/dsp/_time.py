@@ -42,9 +42,9 @@ def at_rate(frames: Array, times: Array, duration: float, rate: float) -> Array:
     """Put video frames that were shown at ``times`` on a steady clock of ``rate`` Hz."""
     steady = np.arange(max(1, round(duration * rate))) / rate
     positions = np.interp(steady, times, np.arange(len(times)))
-    nearest = np.rint(positions).astype(np.intp)
+    whole = np.rint(positions).astype(np.intp)
     # Blending blurs texture, so a real frame within a quarter of a tick is taken as it is.
-    positions = np.where(np.abs(times[nearest] - steady) * rate <= 0.25, nearest, positions)
+    positions = np.where(np.abs(times[whole] - steady) * rate <= 0.25, whole, positions)
     if len(positions) == len(frames) and np.array_equal(positions, np.arange(len(frames))):
         return frames
     return interpolate(frames, positions)
@@ -53,6 +53,16 @@ def at_rate(frames: Array, times: Array, duration: float, rate: float) -> Array:
 def sample(frames: Array, rate: float, times: Array) -> Array:
     """Read frames at times in seconds. Frame t stands for the middle of its period."""
     return interpolate(frames, np.round(times * rate - 0.5, 6))
+
+
+def nearest(values: Array, times: Array, moments: Array) -> Array:
+    """Read what cannot be blended, such as states, at the ``times`` nearest to ``moments``."""
+    return values[np.rint(np.interp(moments, times, np.arange(len(times)))).astype(np.intp)]
+
+
+def bridged(frames: Array, known: Array, times: Array) -> Array:
+    """Return frames at all ``times``, from those at the ``known`` ones."""
+    return interpolate(frames, np.interp(times, known, np.arange(len(frames))))
 
 
 def ticks(duration: float, rate: float) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._checks import canonical_order, check_length
+from sklip._checks import canonical_order, check_length, present_cells
 from sklip._parallel import map_cells
 from sklip._signals import centred, grey_clip, spoken
 from sklip._stream import Array, Stream, Utterances, as_column, frozen
@@ -103,7 +103,7 @@ class DCTLDAMLLT(SupervisedProjection):
         check_scalar(self.n_static, "n_static", Integral, min_val=1)
         check_scalar(self.rate, "rate", Real, min_val=1)
         clips = map_cells(grey_clip, self._column(X, reset=True))
-        self._choose_coefficients([clip for clip in clips if clip is not None], clips)
+        self._choose_coefficients(clips)
         cosines = map_cells(self._dct, clips)
         alignment = frame_classes(cosines, y, self.rate, self, self.use_audio)
         frames = [self._at_rate(row.present[0], row.present[0].frames) for row in alignment.rows]
@@ -115,9 +115,8 @@ class DCTLDAMLLT(SupervisedProjection):
         ).T
         return cosines
 
-    def _choose_coefficients(self, present: list[Stream], clips: list[Stream | None]) -> None:
-        if not present:
-            raise SklipError("the stream is missing (None) from every row. Supply it, or drop it.")
+    def _choose_coefficients(self, clips: list[Stream | None]) -> None:
+        present = present_cells(clips)
         self.frame_shape_ = present[0].shape[1:]
         map_cells(self._check_shape, clips)
         order = canonical_order(present, [0] * len(present))

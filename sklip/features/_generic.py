@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 
 from sklip._base import StreamTransformer
-from sklip._checks import canonical_order, check_finite, check_present, single_column
+from sklip._checks import canonical_order, check_finite, check_present, present_cells, single_column
 from sklip._parallel import map_cells
 from sklip._signals import grey_clip, spoken
 from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen, naming
@@ -31,11 +31,9 @@ def _vectors(cell: Stream | str, width: int | None = None) -> Stream:
 
 def _width(cells: list[Cell]) -> int:
     """Return the values a frame of the first clip that is present."""
-    for row, cell in enumerate(cells):
-        if cell is not None:
-            with naming(cell, row):
-                return _vectors(cell).shape[1]
-    raise SklipError("the stream is missing (None) from every row. Supply it, or drop it.")
+    first = present_cells(cells)[0]
+    with naming(first, cells.index(first)):
+        return _vectors(first).shape[1]
 
 
 class StreamVectorizer(StreamTransformer):
@@ -98,9 +96,9 @@ class StreamVectorizer(StreamTransformer):
         )
         if self.remove_mean:
             frames -= frames.mean(axis=0)
-        return frames.ravel() / (
-            np.linalg.norm(frames) + np.float32(1e-12) if self.unit_norm else 1
-        )
+        if self.unit_norm:
+            frames /= np.linalg.norm(frames) + np.float32(1e-12)
+        return frames.ravel()
 
 
 class FrameTransformer(StreamTransformer):

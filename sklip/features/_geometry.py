@@ -5,11 +5,12 @@ import numpy as np
 from sklip._base import StatelessTransformer
 from sklip._checks import check_finite
 from sklip._stream import Array, Stream, frozen
-from sklip.dsp import interpolate
+from sklip.dsp import bridged
 from sklip.exceptions import NoFaceError
 from sklip.io._video import Footage, open_video
 from sklip.roi._blazeface import BlazeFaceDetector, face_mesh, face_of_mesh
 from sklip.roi._models import model_folder
+from sklip.roi._tracker import check_gaps
 
 #: The pairs of mesh points whose distances are measured.
 MEASURES = {
@@ -25,6 +26,7 @@ MEASURES = {
     "nose_to_chin": (2, 152),
 }
 _RETRY = 5  # frames between searches while there is no face
+_MAX_GAP = 1.0  # seconds without a face that are bridged
 
 
 class LipGeometry(StatelessTransformer):
@@ -59,9 +61,8 @@ class LipGeometry(StatelessTransformer):
                 f"a near-frontal face was found in {len(found)} of {len(times)} frames."
                 " LipGeometry needs the whole face: give it the clips, and not crops of them."
             )
-        values = interpolate(
-            np.array([*found.values()], "f"), np.interp(times, [*found], range(len(found)))
-        )
+        check_gaps(np.array(times), np.isin(times, [*found]), _MAX_GAP)
+        values = bridged(np.array([*found.values()], "f"), np.array([*found]), np.array(times))
         if isinstance(cell, Stream):
             return cell.replace(frames=frozen(values))
         footage = Footage.of(video, values, np.array(times))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
 
 from sklip._base import StreamTransformer
-from sklip._checks import check_present, feature_streams
+from sklip._checks import check_present, feature_streams, present_cells
 from sklip._parallel import map_cells
 from sklip._stream import Array, Stream, Utterances, as_column, frozen, naming
 from sklip.dsp import lda_mllt, sample, splice, ticks
@@ -41,8 +41,6 @@ def frame_classes(
     transcripts = split_transcripts(y, table, user)
     vocabulary = vocabulary_of(transcripts)
     rows = utterances(table, rate, transcripts, vocabulary, skip_missing=True)
-    if not rows:
-        raise SklipError("the stream is missing (None) from every row. Supply it, or drop it.")
     return first_alignment(
         in_canonical_order(rows), len(vocabulary), rate, WholeWords(rate), use_audio=use_audio
     )
@@ -142,9 +140,7 @@ class LDAMLLT(SupervisedProjection):
         """Learn the projection from features, and from labels or transcripts."""
         self._check_parameters()
         table = self._table(X, reset=True)
-        columns = [[s for s in feature_streams(cells) if s is not None] for cells in table.T]
-        if not all(columns):
-            raise SklipError("a stream is missing (None) from every row. Supply it, or drop it.")
+        columns = [present_cells(feature_streams(c), f"stream {i}") for i, c in enumerate(table.T)]
         self.widths_ = [column[0].shape[1] for column in columns]
         self.rate_ = max(float(np.median([s.rate for s in column])) for column in columns)
         moments = [_moments(column) for column in columns]

@@ -7,9 +7,8 @@ hold the transcripts, and on the streams themselves elsewhere.
 import copy
 from typing import NamedTuple
 
-import numpy as np
-
 from sklip._stream import Array
+from sklip.dsp import nearest
 from sklip.hmm._corpus import Corpus
 from sklip.hmm._hearing import hear
 from sklip.hmm._topology import Topology, TopologyMaker
@@ -43,8 +42,7 @@ def first_alignment(
         for i, row in enumerate(rows):
             row = row._replace(times=clock(row.present, rate, heard.bounds[i]))
             timed.append(row.with_frames(topology.least_frames[list(row.words)].sum()))
-            nearest = np.interp(timed[i].times, heard.times[i], np.arange(len(heard.times[i])))
-            paths.append(heard.paths[i][np.rint(nearest).astype(int)])
+            paths.append(nearest(heard.paths[i], heard.times[i], timed[i].times))
         return Alignment(topology, timed, paths, len(rows))
     watch(corpus, make)
     return Alignment(corpus.topology, corpus.rows, corpus.paths, len(heard.paths) if heard else 0)

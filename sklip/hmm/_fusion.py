@@ -1,4 +1,4 @@
-"""Choosing stream weights that minimise errors (Lucey 2006, section III.C)."""
+"""Weighting streams, and choosing the weights that minimise errors (Lucey 2006, III.C)."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,15 +12,35 @@ _SHARES = np.array([0, 0.03, 0.07, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88
 _HELD_OUT = 4  # one row in so many
 
 
-def held_out(rows: Sequence[Utterance]) -> Array:
-    """Mark a quarter of the rows, which are sorted by transcript, leaving every word trained."""
+def shares_of(weights: Array, present: Sequence[bool]) -> Array:
+    """Return stream weights that sum to 1 over the streams that a clip has."""
+    if len(weights) == 1:
+        return np.ones(1)
+    kept = weights * np.asarray(present)
+    return kept / kept.sum() if kept.any() else np.divide(present, sum(present))
+
+
+def weighted(scores: dict[int, Array], shares: Array) -> Array:
+    """Return the sum of the streams' log-likelihoods, each times its share."""
+    first, *rest = (s if shares[i] == 1 else np.float32(shares[i]) * s for i, s in scores.items())
+    return sum(rest, first)
+
+
+def split_for_tuning(rows: Sequence[Utterance]) -> tuple[list[int], list[int]]:
+    """Return the rows to train on, and about a quarter to hold out. The rows come sorted by words.
+
+    Every word and every stream stays in training, even if no row can then be held out.
+    """
     left = np.bincount(np.concatenate([row.words for row in rows]))
-    mask = np.zeros(len(rows), bool)
+    held = []
     for i in range(1, len(rows), _HELD_OUT):
         used = np.bincount(rows[i].words, minlength=len(left))
         if (left > used).all():
-            mask[i], left = True, left - used
-    return mask
+            held.append(i)
+            left -= used
+    kept = sorted(set(range(len(rows))) - set(held))
+    trained = np.any([[stream is not None for stream in rows[i].streams] for i in kept], axis=0)
+    return kept, held if trained.all() else []
 
 
 def best_weights(count_errors: Callable[[Array], Array], n_streams: int) -> Array:

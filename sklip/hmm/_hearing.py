@@ -44,6 +44,7 @@ def _believed(corpus: Corpus, n_rivals: int) -> Array:
     graphs = list(dict.fromkeys(corpus.graphs))
     place = {graph: i for i, graph in enumerate(graphs)}
     n_rivals, states = min(n_rivals, len(graphs) - 1), np.arange(corpus.topology.n_states)
+    spread = np.arange(n_rivals + 1) * len(graphs) // (n_rivals + 1)  # itself, then its rivals
     passed = np.zeros(n, bool)
     for half in range(2 if n > 1 and n_rivals else 0):
         others = slice(1 - half, None, 2)
@@ -52,10 +53,7 @@ def _believed(corpus: Corpus, n_rivals: int) -> Array:
         )
         for i in range(half, n, 2):
             scores = model.score(frames[i], states).log_likelihoods
-            picks = place[corpus.graphs[i]] + np.arange(n_rivals + 1) * len(graphs) // (
-                n_rivals + 1
-            )
-            rivals = [graphs[pick % len(graphs)] for pick in picks]
+            rivals = [graphs[pick] for pick in (place[corpus.graphs[i]] + spread) % len(graphs)]
             fits = [g.junction_scores(scores[g.states], best=True)[-1] for g in rivals]
             passed[i] = fits[0] > max(fits[1:])
     return passed & beyond_chance(int(passed.sum()), n, n_rivals)

@@ -11,7 +11,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sklip._base import StreamEstimator
-from sklip._checks import check_choice
+from sklip._checks import check_choice, present_cells
 from sklip._stream import Array, Stream, Utterances, Word, as_column
 from sklip.dsp import sample
 from sklip.exceptions import SklipError
@@ -19,16 +19,12 @@ from sklip.hmm import _hmmlearn
 from sklip.hmm._aligner import first_alignment
 from sklip.hmm._corpus import confinement, transcript_graphs, word_bounds
 from sklip.hmm._emissions import Emissions, GaussianEmissions
-from sklip.hmm._fusion import best_weights, held_out
+from sklip.hmm._fusion import best_weights, shares_of, split_for_tuning, weighted
 from sklip.hmm._graph import Graph, slot_graph, transcript_graph
 from sklip.hmm._hearing import hear
 from sklip.hmm._topology import SharedStates, TopologyMaker, WholeWords, phone_states
-from sklip.hmm._training import shares_of, train_against, train_mixtures
+from sklip.hmm._training import gaussian_budget, train_against, train_mixtures
 from sklip.hmm._utterance import Utterance, in_canonical_order, utterances
-
-_SECONDS_A_GAUSSIAN = 1.2  # of training speech, where no budget is given
-_MOST_GAUSSIANS = 1700  # by default; without a ceiling, time would grow as the square of the data
-_LEAST_SECONDS = 0.2  # that a state must have for each of its Gaussians
 
 
 class MultiStreamHMM(StreamEstimator):
@@ -151,12 +147,8 @@ class MultiStreamHMM(StreamEstimator):
         self._check_parameters()
         models = self._new_emissions()
         table = _checked(table, models)
-        for column, cells in enumerate(table.T):
-            if all(cell is None for cell in cells):
-                raise SklipError(f"stream {column} is missing (None) from every row. Drop it.")
-        rate = self.rate or max(
-            float(np.median([s.rate for s in c if s is not None])) for c in table.T
-        )
+        columns = [present_cells(cells, f"stream {i}") for i, cells in enumerate(table.T)]
+        rate = self.rate or max(float(np.median([s.rate for s in c])) for c in columns)
         rows = in_canonical_order(utterances(table, rate, transcripts, vocabulary))
         alignment = first_alignment(
             rows, len(vocabulary), rate, self._maker(vocabulary, rate), use_audio=self.use_audio
@@ -166,14 +158,10 @@ class MultiStreamHMM(StreamEstimator):
         self.tuned_weights_ = np.full(len(models), 1 / len(models))
         rows, paths = alignment.rows, alignment.paths
         if len(models) > 1 and self._fixed_weights() is None:
-            held = held_out(rows)
-            kept = np.flatnonzero(~held)
-            if (
-                held.any()
-                and np.any([[s is not None for s in rows[i].streams] for i in kept], 0).all()
-            ):
+            kept, held = split_for_tuning(rows)
+            if held:
                 self._train([rows[i] for i in kept], [paths[i] for i in kept])
-                self.tuned_weights_ = self._best_weights([rows[i] for i in np.flatnonzero(held)])
+                self.tuned_weights_ = self._best_weights([rows[i] for i in held])
         self._train(rows, paths)
 
     def _train(self, rows: list[Utterance], paths: list[Array]) -> None:
@@ -184,21 +172,24 @@ class MultiStreamHMM(StreamEstimator):
             if s not in gaussian:
                 streams, times, states = _examples(rows, paths, s)
                 model.fit(streams, times, states, self.topology_.n_states)
-        if not gaussian:
-            return
+        if gaussian:
+            self._train_gaussians(gaussian, rows, paths)
+
+    def _train_gaussians(
+        self, gaussian: dict[int, GaussianEmissions], rows: list[Utterance], paths: list[Array]
+    ) -> None:
+        """Train the Gaussian models of these streams together, and the transitions with them."""
         usable = [i for i, row in enumerate(rows) if any(row.streams[s] for s in gaussian)]
         rows, paths = [rows[i] for i in usable], [paths[i] for i in usable]
         graphs = transcript_graphs(self.topology_, rows)
         seconds = sum(len(row.times) for row in rows) / self.rate_
         clips = [[_frames(row.streams[s], row.times) for s in gaussian] for row in rows]
-        most = max(_MOST_GAUSSIANS, 4 * self.topology_.n_states)
         mixtures = train_mixtures(
             graphs,
             clips,
             paths,
             [confinement(*pair) for pair in zip(graphs, rows)],
-            budget=self.n_gaussians or min(int(seconds / _SECONDS_A_GAUSSIAN), most),
-            least_frames=max(2, _LEAST_SECONDS * self.rate_),
+            budget=self.n_gaussians or gaussian_budget(seconds, self.topology_.n_states),
             n_iter=self.n_iter,
             smoothing=self.smoothing * self.rate_,
             rate=self.rate_,
@@ -243,7 +234,7 @@ class MultiStreamHMM(StreamEstimator):
         fixed = self._fixed_weights()
         weights = self.tuned_weights_ if fixed is None else fixed
         shares = shares_of(weights, [stream is not None for stream in row.streams])
-        return _weighted(self._stream_scores(row, graph, shares), shares)
+        return weighted(self._stream_scores(row, graph, shares), shares)
 
     def _best_weights(self, rows: list[Utterance]) -> Array:
         graph, least = self._decoder()
@@ -254,7 +245,7 @@ class MultiStreamHMM(StreamEstimator):
                 present = [stream is not None for stream in row.streams]
                 scores = self._stream_scores(row.with_frames(least), graph, np.array(present))
                 for i, weights in enumerate(candidates):
-                    emitted = _weighted(scores, shares_of(weights, present))
+                    emitted = weighted(scores, shares_of(weights, present))
                     errors[i] += self._errors(graph, emitted, row.words)
             return errors
 
@@ -300,9 +291,3 @@ def _examples(rows: list[Utterance], paths: list[Array], stream: int) -> list[An
 
 def _frames(stream: Stream | None, times: Array) -> Array | None:
     return None if stream is None else sample(stream.frames, stream.rate, times)
-
-
-def _weighted(scores: dict[int, Array], shares: Array) -> Array:
-    if len(scores) == 1:
-        return next(iter(scores.values()))
-    return np.sum([np.float32(shares[s]) * values for s, values in scores.items()], axis=0)

@@ -80,11 +80,12 @@ class Topology:
         matrix[tuple(self.ends[model])] = np.exp(self.log_arcs[own])
         return matrix
 
-    def reestimate(self, counts: Array, prior: float = _PRIOR_COUNT) -> None:
+    def reestimate(self, counts: Array) -> None:
         """Set each arc to its share of the counts that leave its state."""
         firsts = np.cumsum([0] + [len(own) + 1 for own in self.states])
         origin = np.concatenate([first + ends[0] for first, ends in zip(firsts, self.ends)])
-        self.log_arcs = np.log((counts + prior) / np.bincount(origin, counts + prior)[origin])
+        counts = counts + _PRIOR_COUNT
+        self.log_arcs = np.log(counts / np.bincount(origin, counts)[origin])
 
 
 class WholeWords(NamedTuple):

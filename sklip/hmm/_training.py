@@ -5,21 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from sklip._stream import Array
+from sklip.hmm._fusion import shares_of, weighted
 from sklip.hmm._graph import Graph
 from sklip.hmm._mixtures import Mixtures, allocate
 
+_SECONDS_A_GAUSSIAN = 1.2  # of training speech, where no budget is given
+_MOST_GAUSSIANS = 1700  # by default; without a ceiling, time would grow as the square of the data
+_LEAST_SECONDS = 0.2  # that a state must have for each of its Gaussians
 # Neighbouring frames repeat each other, so posteriors count only so many of them a second.
 _EM_RATE, _MMI_RATE = 20.0, 2.0
 _MMI_INERTIA = 0.2  # seconds' worth of frames that hold each mean in place
 _PLENTY = 10  # clips a word, from which MMI does as well on each half of them in turn
 
 
-def shares_of(weights: Array, present: Sequence[bool]) -> Array:
-    """Return stream weights that sum to 1 over the streams that a clip has."""
-    if len(weights) == 1:
-        return np.ones(1)
-    kept = weights * np.asarray(present)
-    return kept / kept.sum() if kept.any() else np.divide(present, sum(present))
+def gaussian_budget(seconds: float, n_states: int) -> int:
+    """Return how many Gaussians so much training speech can carry."""
+    return min(int(seconds / _SECONDS_A_GAUSSIAN), max(_MOST_GAUSSIANS, 4 * n_states))
 
 
 def expectation(
@@ -43,10 +44,10 @@ def expectation(
         scored = {
             s: mixtures[s].score(f, graph.states) for s, f in enumerate(streams) if f is not None
         }
-        parts = [np.float32(shares[s]) * scores.log_likelihoods for s, scores in scored.items()]
+        emitted = weighted({s: scores.log_likelihoods for s, scores in scored.items()}, shares)
         if biases is not None and (bias := biases[i]) is not None:
-            parts.append(bias)
-        likelihood, occupancy, counts = graph.posteriors(sum(parts[1:], parts[0]))
+            emitted = emitted + bias
+        likelihood, occupancy, counts = graph.posteriors(emitted)
         for s, scores in scored.items():
             scores.accumulate(occupancy, sums[s])
         total, arcs = total + likelihood, arcs + counts
@@ -60,7 +61,6 @@ def train_mixtures(
     biases: Sequence[Array | None],
     *,
     budget: int,
-    least_frames: float,
     n_iter: int,
     smoothing: float,
     rate: float,
@@ -75,7 +75,8 @@ def train_mixtures(
         frames, states = zip(*((f, path) for f, path in zip(column, paths) if f is not None))
         mixtures.append(Mixtures.from_paths(frames, states, topology.n_states, smoothing))
     occupancy = np.bincount(np.concatenate(paths), minlength=topology.n_states)
-    targets, weights = allocate(occupancy, budget, least_frames), np.ones(len(mixtures))
+    targets = allocate(occupancy, budget, max(2, _LEAST_SECONDS * rate))
+    weights = np.ones(len(mixtures))
     for doublings in range(max(1, int(np.ceil(np.log2(targets.max())))) - 1, -1, -1):
         mixtures = [m.split(-(-targets // 2**doublings)) for m in mixtures]
         for _ in range(n_iter):

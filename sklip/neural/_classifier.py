@@ -27,7 +27,7 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
     ----------
     n_epochs : int, optional
         Passes over the clips. By default about 37 for 900 clips, and more for fewer.
-    learning_rate : float, default=0.008
+    learning_rate : float, default=0.016
         The peak of the schedule.
     mirror : bool, default=True
         Also learn from, and predict with, mirror images. Turn it off for profiles.

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 
 from sklip._stream import Array, Cell, Stream
-from sklip.dsp import sample
+from sklip.dsp import nearest, sample
 from sklip.hmm import Emissions
 from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
 from sklip.neural._design import Design
 
 _RATE = 25  # frames a second that the network sees
-_BATCH, _PIECE = 20, 16  # pieces of clips in a batch, and frames in a piece
+_BATCH, _PIECE = 20, 16  # the most pieces of clips in a batch, and frames in a piece
 _STEPS = 2  # outputs a frame
 _SCALE = 3.0  # brings the scores near those of Gaussians, so that penalties and weights carry over
 
@@ -26,7 +26,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
     Parameters
     ----------
     n_epochs : int, optional
-        Passes over the clips. By default about 50 for 640 short sentences, and more for fewer.
+        Passes over the clips. By default about 36 for 640 short sentences, and more for fewer.
     learning_rate, mirror, device, random_state, verbose
         As in `NeuralClassifier`.
 
@@ -97,6 +97,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         lengths = np.array([(t[-1] - t[0]) * _RATE + 1 for t in times])
         piece = int(np.clip(np.median(lengths), 4, _PIECE))
         owners = np.repeat(np.arange(len(clips)), np.ceil(lengths / piece).astype(int))
+        size = int(np.clip(len(owners) // 4, 4, _BATCH))  # A small corpus needs several steps too.
         # Pieces are centred on rare states most often, since rare words make most of the errors.
         rarity = [np.cumsum(np.exp(-self.log_priors_[path].astype(float))) for path in paths]
 
@@ -107,15 +108,14 @@ class NeuralEmissions(Emissions, NetworkEstimator):
             ends = sorted([clock[0], clock[-1] - piece * step])
             begin = np.clip(centre - piece * step * rng.uniform(0.2, 0.8), *ends)
             moments = begin + step * (np.arange(piece * _STEPS) + 0.5) / _STEPS
-            nearest = np.rint(np.interp(moments, clock, np.arange(len(clock)))).astype(int)
             frames = sample(clips[row], streams[row].rate, begin + step * (np.arange(piece) + 0.5))
-            return frames, paths[row][nearest].astype(np.int64)
+            return frames, nearest(paths[row], clock, moments).astype(np.int64)
 
         def batches(rng: np.random.Generator) -> Iterator[tuple[Array, Array]]:
-            for rows in shuffled(len(owners), _BATCH, rng):
+            for rows in shuffled(len(owners), size, rng):
                 frames, states = zip(*(cut(row, rng) for row in owners[rows]))
                 yield np.stack(frames), np.stack(states)
 
-        an_epoch = lengths.sum() / piece / _BATCH
-        n_batches = self._n_batches(an_epoch, 560) if start is None else 100
+        an_epoch = lengths.sum() / piece / size
+        n_batches = self._n_batches(an_epoch, 380) if start is None else 100
         self._train(batches, n_batches, n_states, start)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from tqdm import tqdm
 
+from sklip._parallel import with_progress
 from sklip._stream import Array
 from sklip.neural._design import Design
 
@@ -134,7 +134,7 @@ def train(
     with _seeded(seed, torch.device(device)), torch.enable_grad():
         network = start().train()
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-        for step in tqdm(range(n_batches), desc="Training", unit="batch", disable=not verbose):
+        for step in with_progress(range(n_batches), n_batches, "Training" if verbose else None):
             # The rate rises over the first seventh, and falls in a straight line to nothing.
             done = (step + 0.5) / n_batches
             optimiser.param_groups[0]["lr"] = learning_rate * min(7 * done, (1 - done) * 7 / 6)

@@ -4,11 +4,16 @@ import os
 import random
 import threading
 from collections.abc import Hashable
+from typing import Any
 
+import joblib
+
+from sklip._checks import check_finite
 from sklip._stream import Stream, clip_of
 from sklip.io._folder import frame_files
-from sklip.io._video import Footage
-from sklip.roi._tracker import Track
+from sklip.io._video import Footage, open_video
+from sklip.roi._models import one_opencv_thread
+from sklip.roi._tracker import Track, Tracker
 
 Tracked = tuple[Footage, Track | None]
 
@@ -35,6 +40,23 @@ def fingerprint(clip: Stream | str) -> Hashable:
             for file, s in zip(files, stats)
         ),
     )
+
+
+def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
+    """Track one clip. ``key`` stands for the other arguments in a disk cache."""
+    video = open_video(check_finite(clip) if isinstance(clip, Stream) else clip)
+    with one_opencv_thread():  # On images this small, more only contend with n_jobs.
+        footage, track = tracker(video)
+    return footage._replace(rate=clip.rate) if isinstance(clip, Stream) else footage, track
+
+
+def track_cached(memory: Any, settings: str, tracker: Tracker, clip: Stream | str) -> Tracked:
+    """Track one clip, or read it from the disk cache ``memory``."""
+    if memory is None or (isinstance(clip, Stream) and tracker.detector is None):
+        return _track(None, tracker, clip)
+    memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
+    cached = memory.cache(_track, ignore=["tracker", "clip"])
+    return cached(repr((settings, fingerprint(clip))), tracker, clip)
 
 
 class ClipCache:

@@ -1,9 +1,4 @@
-"""The profile system of Lucey 2006, section II, as a detector that users train.
-
-Points are complex numbers. All the work is done on a face that looks left, in a frame in which
-the mean face measures 32 pixels from nose to chin. A pose ``(origin, pixel)`` puts the point u
-of that frame at ``origin + pixel * u``.
-"""
+"""The profile system of Lucey 2006, section II, as a detector that users train."""
 
 import cmath
 import copy
@@ -14,56 +9,40 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from sklip._parallel import iter_cells
+from sklip._parallel import in_parallel, iter_cells
 from sklip._stream import Array, Stream, frozen
 from sklip.exceptions import SklipError
 from sklip.io import Frame
 from sklip.io._video import open_video
 from sklip.roi._cascade import profile_boxes
 from sklip.roi._face import Face, FaceDetector, xy
-from sklip.roi._haar import WINDOW, response, train_point
-from sklip.roi._tile import Tile, square
-
-#: The seven points of the paper's Table I, in the order in which they are given and returned.
-PROFILE_POINTS = (
-    "eye",
-    "nose",
-    "mouth_top",
-    "mouth_center",
-    "mouth_bottom",
-    "mouth_corner",
-    "chin",
+from sklip.roi._haar import WINDOW, learn_point, response
+from sklip.roi._shape import (
+    CENTRE,
+    CHIN,
+    CORNER,
+    EYE,
+    NOSE,
+    REGION,
+    REGION_ZOOM,
+    Pose,
+    complex_points,
+    fit_pose,
+    flip,
+    likeliest_shape,
+    mirrored,
+    shape_model,
 )
-_EYE, _NOSE, _CENTRE, _CORNER, _CHIN, _REGION = 0, 1, 3, 5, 6, 7
-_NOSE_TO_CHIN = 32
-_REGION_ZOOM = 1.8  # The mouth region is seen through a window this much wider.
+from sklip.roi._tile import square
+
 _REACH = 7  # pixels each way in which a point is sought, once the face is placed
 _ROI, _K, _DEFAULT_EXTENT = 48, 45, 0.62  # the paper's region is 48 * metric2, metric2 = d / 45
 # Mean log-odds of the points: not worth a second look; still a face; a new face; surely one.
 _HOPELESS, _KEPT, _EVIDENCE, _CERTAIN = -3.5, 0.0, 1.2, 2.0
-
-Pose = tuple[complex, complex]
-
-
-def _fit_pose(shape: Array, points: Array) -> Pose:
-    """Return the pose that takes ``shape`` closest to ``points``."""
-    centred = shape - shape.mean()
-    pixel = np.vdot(centred, points - points.mean()) / np.vdot(centred, centred)
-    return complex(points.mean() - pixel * shape.mean()), complex(pixel)
-
-
-def _mirrored(frame: Frame) -> Frame:
-    return Frame(np.ascontiguousarray(frame.grey[:, ::-1]))
-
-
-def _flip(points: Any, frame: Frame) -> Any:
-    return frame.width - 1 - np.conj(points)
 
 
 def _still(image: Stream | str) -> Frame:
@@ -75,20 +54,6 @@ def _stills(images: Sequence[Any]) -> dict[int, Stream | str]:
         row: Stream(frozen(image[None]), 1) if isinstance(image, np.ndarray) else str(image)
         for row, image in enumerate(images)
     }
-
-
-def _complex_points(points: ArrayLike, n_images: int) -> Array:
-    array = np.asarray(points, float)
-    if array.shape not in ((n_images, 7, 2), (n_images, 14)):
-        raise SklipError(
-            f"points has shape {array.shape}. Give ({n_images}, 7, 2): {PROFILE_POINTS}."
-        )
-    shapes = array.reshape(-1, 7, 2) @ [1, 1j]
-    for row in np.flatnonzero(~np.isfinite(shapes).all(1) | (shapes[:, _NOSE] == shapes[:, _CHIN])):
-        raise SklipError(
-            f"row {row}: a point is missing, or the nose is on the chin. Label it again."
-        )
-    return shapes
 
 
 class BoostedProfileDetector(FaceDetector, BaseEstimator):
@@ -141,22 +106,21 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
             x and y in pixels, in the order of `PROFILE_POINTS`.
         """
         check_scalar(self.n_estimators, "n_estimators", Integral, min_val=1)
-        shapes = _complex_points(points, len(images))
+        shapes = complex_points(points, len(images))
         if len(shapes) < 5:
             raise SklipError(
                 f"{len(shapes)} stills are too few. Give at least 5; hundreds are best."
             )
         frames = list(iter_cells(_still, _stills(images)))
-        for i in np.flatnonzero(
-            ((shapes[:, _NOSE] - shapes[:, _EYE]) / (shapes[:, _CHIN] - shapes[:, _EYE])).imag < 0
-        ):
-            frames[i], shapes[i] = _mirrored(frames[i]), _flip(shapes[i], frames[i])
-        poses = self._fit_shape(shapes)
+        nose, chin = (shapes[:, point] - shapes[:, EYE] for point in (NOSE, CHIN))
+        for i in np.flatnonzero((nose / chin).imag < 0):  # Those that look right.
+            frames[i], shapes[i] = mirrored(frames[i]), flip(shapes[i], frames[i])
+        self.shape_, self.covariance_, poses = shape_model(shapes)
         self._fit_regions(frames, shapes, poses)
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=8).tolist()
-        self.classifiers_ = Parallel(self.n_jobs, prefer="threads")(
-            delayed(_learn_point)(frames, shapes, poses, point, self.n_estimators, seed)
-            for point, seed in enumerate(seeds)
+        calls = [(frames, shapes, poses, i, self.n_estimators, s) for i, s in enumerate(seeds)]
+        self.classifiers_ = list(
+            in_parallel(learn_point, calls, n_jobs=self.n_jobs, prefer="threads")
         )
         return self
 
@@ -168,9 +132,9 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
 
     def hit_rates(self, images: Sequence[Any], points: ArrayLike) -> Array:
         """Return, for each point, the share found to within a tenth of nose to chin (Table I)."""
-        truth = _complex_points(points, len(images))
+        truth = complex_points(points, len(images))
         errors = np.abs(self.predict(images) @ [1, 1j] - truth)
-        return np.mean(errors < 0.1 * np.abs(truth[:, [_NOSE]] - truth[:, [_CHIN]]), axis=0)
+        return np.mean(errors < 0.1 * np.abs(truth[:, [NOSE]] - truth[:, [CHIN]]), axis=0)
 
     def score(self, images: Sequence[Any], points: ArrayLike) -> float:
         """Return the mean of `hit_rates`."""
@@ -182,60 +146,37 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
         faces: list[Face] = []
         for evidence, points, yaw in sorted(self._candidates(frame, False), key=lambda c: -c[0]):
             face = self._face(points, yaw)
-            if evidence > _EVIDENCE and all(
-                math.dist(face.eyes, f.eyes) > 1.5 * f.size for f in faces
-            ):
+            new = all(math.dist(face.eyes, other.eyes) > 1.5 * other.size for other in faces)
+            if evidence > _EVIDENCE and new:
                 faces.append(face)
         return sorted(faces, key=lambda face: -face.size)
 
     def follow(self, frame: Frame, near: Face) -> Face | None:
         """Find the points again, starting from where they were."""
-        yaw, ends = (
-            (1 if near.yaw > 0 else -1),
-            np.array([complex(*near.eyes), complex(*near.mouth)]),
-        )
-        view, ends = (_mirrored(frame), _flip(ends, frame)) if yaw > 0 else (frame, ends)
-        evidence, points = self._refine(view, _fit_pose(self.shape_[[_EYE, _CORNER]], ends))
-        return (
-            self._face(_flip(points, frame) if yaw > 0 else points, yaw)
-            if evidence > _KEPT
-            else None
-        )
+        yaw = 1 if near.yaw > 0 else -1
+        ends = np.array([complex(*near.eyes), complex(*near.mouth)])
+        view, ends = (mirrored(frame), flip(ends, frame)) if yaw > 0 else (frame, ends)
+        evidence, points = self._refine(view, fit_pose(self.shape_[[EYE, CORNER]], ends))
+        points = flip(points, frame) if yaw > 0 else points
+        return self._face(points, yaw) if evidence > _KEPT else None
 
     def _face(self, points: Array, yaw: int) -> Face:
-        roll = cmath.phase(_fit_pose(-self.shape_.conj() if yaw > 0 else self.shape_, points)[1])
-        metric2 = abs(((points[_CORNER] - points[_EYE]) / cmath.rect(1, roll)).imag) / _K
+        roll = cmath.phase(fit_pose(-self.shape_.conj() if yaw > 0 else self.shape_, points)[1])
+        metric2 = abs(((points[CORNER] - points[EYE]) / cmath.rect(1, roll)).imag) / _K
         size = max(_ROI * metric2, 1) / _DEFAULT_EXTENT
-        return Face(xy(points[_CORNER]), xy(points[_EYE]), size, roll, yaw)
-
-    def _fit_shape(self, shapes: Array) -> list[Pose]:
-        """Learn the mean points and how they vary together. Return each face's pose."""
-        sizes = np.abs(shapes[:, [_NOSE]] - shapes[:, [_CHIN]]) / _NOSE_TO_CHIN
-        self.shape_ = np.mean((shapes - shapes.mean(axis=1, keepdims=True)) / sizes, axis=0)
-        poses = [_fit_pose(self.shape_, shape) for shape in shapes]
-        apart = (
-            np.array([(s - origin) / pixel for s, (origin, pixel) in zip(shapes, poses)])
-            - self.shape_
-        )
-        # A pose is only a guess, so shifts, turns and zooms of the whole shape are likely too.
-        loose = [4 * np.ones(7), 4j * np.ones(7), 0.12 * self.shape_, 0.12j * self.shape_]
-        modes = np.vstack([apart / np.sqrt(len(apart)), loose])
-        modes = np.hstack([modes.real, modes.imag])
-        self.covariance_ = modes.T @ modes + 0.1 * np.eye(14)
-        return poses
+        return Face(xy(points[CORNER]), xy(points[EYE]), size, roll, yaw)
 
     def _fit_regions(self, frames: list[Frame], shapes: Array, poses: list[Pose]) -> None:
         """Learn where a face lies in the cascade's box and in a whole still, and how surely."""
         in_box, errors = [], []
-        for frame, shape, (origin, pixel) in list(zip(frames, shapes, poses))[
-            :: 1 + len(frames) // 150
-        ]:
+        some = list(zip(frames, shapes, poses))[:: 1 + len(frames) // 150]
+        for frame, shape, (origin, pixel) in some:
             for box in profile_boxes(frame)[:1]:
-                if abs(complex(*box.mouth) - shape[_CENTRE]) < 0.4 * box.size:
+                if abs(complex(*box.mouth) - shape[CENTRE]) < 0.4 * box.size:
                     in_box.append([(origin - complex(*box.eyes)) / box.axis, pixel / box.axis])
                     errors.append((shape[:2] - complex(*box.eyes)) / box.axis)
-        usual = 0.46 / abs(self.shape_[_CENTRE] - self.shape_[_EYE])  # as the cascade's own guess
-        self.in_box_ = np.mean(in_box or [[-usual * self.shape_[_EYE], usual]], axis=0)
+        usual = 0.46 / abs(self.shape_[CENTRE] - self.shape_[EYE])  # as the cascade's own guess
+        self.in_box_ = np.mean(in_box or [[-usual * self.shape_[EYE], usual]], axis=0)
         spread = np.std(errors, axis=0).mean() / abs(self.in_box_[1]) if len(errors) > 4 else 6
         self.reach_ = int(np.clip(2.5 * spread, 8, 20))
         self.in_still_ = np.mean(
@@ -246,7 +187,7 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
             axis=0,
         )
         placed = np.array([((s - o) / p).imag for s, (o, p) in zip(shapes, poses)]).T
-        metric1 = (placed[_NOSE] - placed[_EYE]) / np.maximum(placed[_CHIN] - placed[_NOSE], 1)
+        metric1 = (placed[NOSE] - placed[EYE]) / np.maximum(placed[CHIN] - placed[NOSE], 1)
         self.metric1_ = np.maximum(np.percentile(metric1, [25, 75]), 0.1)
 
     def _in_still(self, image: Stream | str) -> Array:
@@ -254,7 +195,7 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
 
     def _candidates(self, frame: Frame, whole: bool) -> Iterator[tuple[float, Array, int]]:
         """Yield the evidence, points and yaw from each box and, if asked, from the whole frame."""
-        for yaw, view in ((-1, frame), (1, _mirrored(frame))):
+        for yaw, view in ((-1, frame), (1, mirrored(frame))):
             origin, pixel = self.in_box_
             poses = [
                 (complex(*b.eyes) + b.axis * origin, b.axis * pixel)
@@ -268,7 +209,7 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
             for origin, pixel in poses:
                 for zoom in (1, 1.3, 0.77):  # The cascade's box is often that far out in size.
                     evidence, points = self._refine(view, self._place(view, (origin, zoom * pixel)))
-                    yield evidence, _flip(points, frame) if yaw > 0 else points, yaw
+                    yield evidence, flip(points, frame) if yaw > 0 else points, yaw
                     if evidence > _CERTAIN and whole:
                         return
                     if evidence > _CERTAIN:
@@ -278,7 +219,7 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
         self, frame: Frame, pose: Pose, point: int, centre: complex, reach: int, step: int = 1
     ) -> tuple[Array, Array]:
         """Return places about ``centre`` in the pose's frame, and the point's log-odds at each."""
-        zoom, side = _REGION_ZOOM if point == _REGION else 1, WINDOW + 2 * reach
+        zoom, side = REGION_ZOOM if point == REGION else 1, WINDOW + 2 * reach
         image = square(frame, pose[0] + pose[1] * centre, pose[1] * zoom * side, side)
         offsets = zoom * np.arange(-reach, reach + 1, step)
         places = centre + offsets + 1j * offsets[:, None]
@@ -292,63 +233,26 @@ class BoostedProfileDetector(FaceDetector, BaseEstimator):
             return places[np.argmax(odds - 2 * np.abs((places - centre) / reach) ** 2)]
 
         shape = self.shape_
-        eye = best(_EYE, shape[_EYE], self.reach_, 2)
-        nose = best(_NOSE, shape[_NOSE] + 0.7 * (eye - shape[_EYE]), self.reach_, 2)
+        eye = best(EYE, shape[EYE], self.reach_, 2)
+        nose = best(NOSE, shape[NOSE] + 0.7 * (eye - shape[EYE]), self.reach_, 2)
         # metric1 is eye to nose over nose to the box's lower edge, which moves until it is usual.
-        below = np.clip(shape[_CHIN].imag - nose.imag, *((nose - eye).imag / self.metric1_[::-1]))
-        stretch = np.clip(below / (shape[_CHIN] - shape[_NOSE]).imag, 0.7, 1.4)
-        mouth = best(_REGION, nose + stretch * (shape[_CENTRE] - shape[_NOSE]), 6, 1)
+        below = np.clip(shape[CHIN].imag - nose.imag, *((nose - eye).imag / self.metric1_[::-1]))
+        stretch = np.clip(below / (shape[CHIN] - shape[NOSE]).imag, 0.7, 1.4)
+        mouth = best(REGION, nose + stretch * (shape[CENTRE] - shape[NOSE]), 6, 1)
         found = pose[0] + pose[1] * np.array([eye, nose, mouth])
-        return _fit_pose(shape[[_EYE, _NOSE, _CENTRE]], found)
+        return fit_pose(shape[[EYE, NOSE, CENTRE]], found)
 
     def _refine(self, frame: Frame, pose: Pose) -> tuple[float, Array]:
         """Find all seven points, twice over. Return their mean log-odds, and the points."""
         for _ in range(2):
             maps = [self._search(frame, pose, i, at, _REACH) for i, at in enumerate(self.shape_)]
             places, odds = map(np.array, zip(*maps))
-            found = (
-                self._agree(places, odds) if self.shape_prior else places[range(7), odds.argmax(1)]
-            )
+            found = places[range(7), odds.argmax(axis=1)]
+            if self.shape_prior:
+                found = likeliest_shape(places, odds, self.shape_, self.covariance_)
             evidence = float(odds[range(7), np.abs(places - found[:, None]).argmin(axis=1)].mean())
             points = pose[0] + pose[1] * found
-            pose = _fit_pose(self.shape_, points)
+            pose = fit_pose(self.shape_, points)
             if evidence < _HOPELESS:
                 break
         return evidence, points
-
-    def _agree(self, places: Array, odds: Array) -> Array:
-        """Return the likeliest shape: points move to their maps' means, held by the prior."""
-        found = self.shape_
-        for width in (6, 4, 3, 2, 2):
-            weights = softmax(odds - 0.5 * np.abs((places - found[:, None]) / width) ** 2, axis=1)
-            means = np.sum(weights * places, axis=1)
-            doubt = np.sum(weights * np.abs(places - means[:, None]) ** 2, axis=1) / 2
-            noise = np.diag(np.tile(doubt + np.exp(-0.5 * np.sum(weights * odds, axis=1)), 2))
-            seen = np.concatenate([(means - self.shape_).real, (means - self.shape_).imag])
-            x, y = np.split(self.covariance_ @ np.linalg.solve(self.covariance_ + noise, seen), 2)
-            found = self.shape_ + x + 1j * y
-        return found
-
-
-def _learn_point(
-    frames: list[Frame], shapes: Array, poses: list[Pose], point: int, n_estimators: int, seed: int
-) -> Any:
-    """Train one classifier. Its negatives are the other points, and places round about."""
-    rng, zoom = np.random.default_rng(seed), _REGION_ZOOM if point == _REGION else 1
-    index = _CENTRE if point == _REGION else point
-    positives: list[Array] = []
-    negatives: list[Array] = []
-    for frame, shape, (_, pixel) in zip(frames, shapes, poses):
-        pixel *= zoom
-        tile = Tile.around(frame, shape[index], 70 * abs(pixel), abs(pixel))
-        around = rng.uniform(3, np.repeat([8, 24], 8)) * np.exp(2j * np.pi * rng.random(16))
-        others = shape[np.abs(shape - shape[index]) > 3 * abs(pixel)]
-        near = 0.6 * rng.normal(size=(8, 2)) @ [1, 1j]
-        for windows, centres in (
-            (positives, shape[index] + pixel * near),
-            (negatives, [*others, *shape[index] + pixel * around]),
-        ):
-            for centre in centres:
-                jitter = cmath.exp(complex(*rng.normal(0, 0.1, 2)))  # of scale and roll
-                windows.append(tile.patch(centre, pixel * jitter, (WINDOW, WINDOW)))
-    return train_point(np.array(positives), np.array(negatives), n_estimators, seed)

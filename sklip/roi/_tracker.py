@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sklip._stream import Array
-from sklip.dsp import interpolate, resize
+from sklip.dsp import bridged, resize
 from sklip.exceptions import CROPPED_ADVICE, NoFaceError
 from sklip.io import Frame
 from sklip.io._video import Footage, Video, read_footage
@@ -48,12 +48,15 @@ class Track:
     side: str
 
 
-def longest_gap(track: Track) -> tuple[float, float]:
-    """Return when the face was lost, and found again, around its longest absence."""
-    seen = np.flatnonzero(track.found)
-    lost, again = track.times[np.minimum(seen + 1, seen[-1])], track.times[[*seen[1:], seen[-1]]]
-    longest = np.argmax(again - lost)
-    return float(lost[longest]), float(again[longest])
+def check_gaps(times: Array, found: Array, limit: float, way_out: str = "") -> None:
+    """Refuse a clip whose face is lost, and found again more than ``limit`` seconds later."""
+    seen = np.flatnonzero(found)
+    for lost, again in zip(times[seen[:-1] + 1].tolist(), times[seen[1:]].tolist()):
+        if again - lost > limit + 1e-3:
+            raise NoFaceError(
+                f"no face was found from {lost:.1f} s to {again:.1f} s, so any words there would"
+                f" be guessed. Cut the clip there{way_out}."
+            )
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Tracker:
         track = self._track(np.array(times), indices, np.array(places), np.median(follower.yaws))
         if not track.found.all():
             # Whatever was there in place of the face is never shown to a reader.
-            images = interpolate(images, np.interp(times, track.times[indices], range(len(images))))
+            images = bridged(images, track.times[indices], track.times)
         if track.view == "profile" and track.side == "right":
             images = np.ascontiguousarray(images[:, :, ::-1])
         return Footage.of(video, images, track.times), track

@@ -13,17 +13,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from sklip._base import StreamTransformer
-from sklip._checks import check_choice, check_counts, check_finite, check_present, single_column
+from sklip._checks import check_choice, check_counts, check_present, single_column
 from sklip._parallel import iter_cells
 from sklip._stream import DEFAULT_RATE, Array, Cell, Stream, Utterances, as_column, naming
 from sklip.exceptions import ModelsUnavailableError, NoFaceError
-from sklip.io._video import open_video
 from sklip.roi._blazeface import BlazeFaceDetector
-from sklip.roi._cache import CACHE, Tracked, fingerprint
+from sklip.roi._cache import CACHE, Tracked, fingerprint, track_cached
 from sklip.roi._cascade import CascadeDetector
 from sklip.roi._face import FaceDetector
-from sklip.roi._models import model_folder, one_opencv_thread
-from sklip.roi._tracker import Track, Tracker, longest_gap
+from sklip.roi._models import model_folder
+from sklip.roi._tracker import Track, Tracker, check_gaps
 
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
 #: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
@@ -42,22 +41,6 @@ def _automatic_detector() -> str:
         _warn_once(f"{error} Using detector='cascade', which is slower and less exact.")
         return "cascade"
     return "blazeface"
-
-
-def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
-    """Track one clip. ``key`` stands for the other arguments in a disk cache."""
-    video = open_video(check_finite(clip) if isinstance(clip, Stream) else clip)
-    with one_opencv_thread():  # On images this small, more only contend with n_jobs.
-        footage, track = tracker(video)
-    return footage._replace(rate=clip.rate) if isinstance(clip, Stream) else footage, track
-
-
-def _track_cached(memory: Any, settings: str, tracker: Tracker, clip: Stream | str) -> Tracked:
-    if memory is None or (isinstance(clip, Stream) and tracker.detector is None):
-        return _track(None, tracker, clip)
-    memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
-    cached = memory.cache(_track, ignore=["tracker", "clip"])
-    return cached(repr((settings, fingerprint(clip))), tracker, clip)
 
 
 def _check_tracks(
@@ -216,12 +199,7 @@ class MouthROITransformer(StreamTransformer):
         return as_column(out)
 
     def _check_gaps(self, track: Track) -> None:
-        start, end = longest_gap(track)
-        if end - start > self.max_gap + 1e-3:
-            raise NoFaceError(
-                f"no face was found from {start:.1f} s to {end:.1f} s, so any words there would be"
-                " guessed. Cut the clip there, or raise MouthROITransformer's max_gap."
-            )
+        check_gaps(track.times, track.found, self.max_gap, ", or raise the transformer's max_gap")
 
     def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked]:
         """Return the tracked clips by row: from this process's cache, or else from workers."""
@@ -240,7 +218,7 @@ class MouthROITransformer(StreamTransformer):
                 done[row] = hit
             else:
                 todo[row] = cell
-        work = functools.partial(_track_cached, self.memory, settings, tracker)
+        work = functools.partial(track_cached, self.memory, settings, tracker)
         progress = "Tracking mouths" if self.verbose else None
         results = iter_cells(work, todo, n_jobs=self.n_jobs, progress=progress)
         for result, row in zip(results, todo):
