@@ -9,6 +9,7 @@ import joblib
 import numpy as np
 import pytest
 import skops.io
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
@@ -16,6 +17,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
 import sklip
+from sklip._saving import FORMAT
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ReadError
 from sklip.metrics import wer_scorer
@@ -60,10 +62,12 @@ def test_a_model_holds_no_training_video_or_audio(mouths, tmp_path):
     assert mouths.data[0].frames[10, 24].tobytes() not in payload
 
 
-def test_a_model_of_format_1_still_opens():
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_model_of_each_format_still_opens(number):
     """The file holds a small model of each kind, synthetic clips, and what it predicted."""
-    saved = sklip.load(FORMAT_1)
+    saved = sklip.load(FORMAT_1.with_name(f"format-{number}.sklip"))
     for name, (model, method, expected) in saved["models"].items():
+        assert clone(model).get_params().keys() == model.get_params().keys()
         if "neural" not in name or importlib.util.find_spec("torch"):
             found = getattr(model, method)(saved["clips"])
             if found.dtype.kind == "f":

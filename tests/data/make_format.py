@@ -1,13 +1,15 @@
-"""How format-1.sklip was made. Do not run it again: the file stands for a released model."""
+"""Write the file of a new format. Each stands for a released model, and is never written again."""
 
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline, make_union
 
 import sklip
+from sklip._saving import FORMAT
 from sklip.datasets import make_talking_faces
 
 
@@ -19,9 +21,10 @@ def small_models():
         sklip.AddNoise(20, noise="white", random_state=0), sklip.MFCCFeatures(), sklip.LDAMLLT(6)
     )
     lbp = sklip.LBPFeatures(radii=(2,), blocks=(2, 2))
+    blend = sklip.BlendClassifier([("a", linear), ("b", pca)], balance=True)
     return {
         "graph": [lbp, sklip.GraphEmbeddingClassifier()],
-        "blend": [sklip.RejectingClassifier(sklip.BlendClassifier([("a", linear), ("b", pca)]))],
+        "blend": [sklip.RejectingClassifier(blend)],
         "hmm": [lips, sklip.MultiStreamHMMClassifier()],
         "fusion": [make_union(lips, audio), sklip.MultiStreamHMMRecognizer()],
         "neural": [sklip.NeuralClassifier(n_epochs=3)],
@@ -30,8 +33,8 @@ def small_models():
 
 
 if __name__ == "__main__":
-    from sklearn.base import clone
-
+    path = Path(__file__).with_name(f"format-{FORMAT}.sklip")
+    path.touch(exist_ok=False)
     faces = make_talking_faces(n_words=2, n_speakers=1, n_takes=4, mouths=True, random_state=0)
     clips, models = [faces.data[0], faces.data[4]], {}
     for name, steps in small_models().items():
@@ -42,4 +45,4 @@ if __name__ == "__main__":
                 weights[:] = (np.abs(weights) > np.quantile(np.abs(weights), 0.99)) * weights * 4
         method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
         models[name] = model, method, getattr(model, method)(clips)
-    sklip.save({"clips": clips, "models": models}, Path(__file__).with_name("format-1.sklip"))
+    sklip.save({"clips": clips, "models": models}, path)
