@@ -26,6 +26,7 @@ from sklip.embedding._correspondence import correspondences
 from sklip.embedding._graph import heat_kernel, idle_scatter, laplacian_scatter, smooth_directions
 
 _AXIS_FRAMES = 12000  # frames that are enough to find the principal axes
+_BATCH_FRAMES = 512
 _SHARPNESS = 12.0  # turns scores, which are 1 for a training clip, into logits
 
 
@@ -119,8 +120,8 @@ class GraphEmbeddingClassifier(StreamClassifier):
         every = -(-sum(map(len, clips)) // _AXIS_FRAMES)
         sample = np.concatenate([self._centred(c.frames[spoken(c)]) for c in clips[::every]])
         axes = principal_axes(sample, self.n_axes)
-        speech = [self._centred(clip.frames[spoken(clip)]) @ axes for clip in clips]
-        idle = [self._centred(run) @ axes for clip in clips for run in self._idle_runs(clip)]
+        speech = self._projected([clip.frames[spoken(clip)] for clip in clips], axes)
+        idle = self._projected([run for clip in clips for run in self._idle_runs(clip)], axes)
         lengths = np.array([len(frames) for frames in speech])
         nodes, guided = correspondences(clips, lengths, labels, self.use_audio)
         directions = self._subspaces(speech, nodes, labels, idle)
@@ -157,6 +158,14 @@ class GraphEmbeddingClassifier(StreamClassifier):
             np.sqrt(np.maximum(frames, 0, out=frames), out=frames)
         frames -= frames.mean(axis=0)
         return frames
+
+    def _projected(self, runs: list[Array], axes: Array) -> list[Array]:
+        """Centre and project runs of frames, many at a time, so that the axes are read seldom."""
+        step, out = max(1, _BATCH_FRAMES // max(map(len, runs), default=1)), []
+        for first in range(0, len(runs), step):
+            some = [self._centred(run) for run in runs[first : first + step]]
+            out += np.split(np.concatenate(some) @ axes, np.cumsum([*map(len, some)])[:-1])
+        return out
 
     def _idle_runs(self, clip: Stream) -> list[Array]:
         span = spoken(clip)

@@ -10,7 +10,6 @@ import joblib
 
 from sklip._checks import check_finite
 from sklip._stream import Stream, clip_of
-from sklip.io._folder import frame_files
 from sklip.io._video import Footage, open_video
 from sklip.roi._models import one_opencv_thread
 from sklip.roi._tracker import Track, Tracker
@@ -22,24 +21,18 @@ def fingerprint(clip: Stream | str) -> Hashable:
     """Return a value that changes whenever the clip's pixels may have."""
     if isinstance(clip, Stream):
         return clip.digest, clip.source
-    files = frame_files(clip) if os.path.isdir(clip) else [clip]
     details = clip_of(clip)
-    files += [os.fspath(details.audio)] if details.audio else []
     try:
-        stats = [os.stat(file) for file in files]
+        stats = {"": os.stat(clip)}
+        if os.path.isdir(clip):
+            stats = {entry.name: entry.stat() for entry in os.scandir(clip) if entry.is_file()}
+        if details.audio:
+            stats[os.fspath(details.audio)] = os.stat(details.audio)
     except OSError:
         return clip  # Reading it will say what is wrong.
     # The change time also moves when a copy keeps the size and the modification time.
-    return (
-        os.path.abspath(clip),
-        details.start,
-        details.end,
-        details.rate,
-        tuple(
-            (os.path.basename(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino)
-            for file, s in zip(files, stats)
-        ),
-    )
+    marks = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats.items()]
+    return os.path.abspath(clip), details.start, details.end, details.rate, tuple(sorted(marks))
 
 
 def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
