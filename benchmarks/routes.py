@@ -1,14 +1,15 @@
 """Whole jobs, through a Pipeline, a search and the command line. Run by speed.py."""
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
@@ -29,12 +30,23 @@ def python(*arguments, repeats=1, **environment):
     )
 
 
+def _command(*arguments):
+    """Return the seconds of a command, and the megabytes at which its process peaked."""
+    command = [sys.executable, "-m", "sklip", *arguments, "--jobs", "1", "-q"]
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return time.perf_counter() - start, peak / 1e6
+
+
 def _command_line(folder, paths):
-    model, quietly = folder / "model", ("--jobs", "1", "-q")
-    fit = python("-m", "sklip", "train", folder / "clips", "--cropped", "-o", model, *quietly)
-    use = python("-m", "sklip", "predict", model, *paths, *quietly)
-    # The system keeps only the peak of all children, which is why the sizes rise.
-    return fit, use, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3
+    fit = _command("train", folder / "clips", "--cropped", "-o", folder / "model")
+    use = _command("predict", folder / "model", *paths)
+    return fit[0], use[0], max(fit[1], use[1])
 
 
 def interfaces():

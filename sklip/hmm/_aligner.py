@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from sklip._stream import Array
 from sklip.dsp import nearest
-from sklip.hmm._corpus import Corpus
 from sklip.hmm._hearing import hear
 from sklip.hmm._topology import Topology, TopologyMaker
 from sklip.hmm._utterance import Utterance, clock
@@ -30,19 +29,13 @@ def first_alignment(
 ) -> Alignment:
     """Align utterances, whose clocks run at ``rate``, to the word models that ``make`` gives."""
     heard = hear(rows, n_words, rate, make) if use_audio else None
-    if heard is None:
-        corpus = Corpus(rows, n_words, rate)
-    elif len(heard.paths) < len(rows):
-        bounded = [
-            row._replace(bounds=heard.bounds.get(i, row.bounds)) for i, row in enumerate(rows)
-        ]
-        corpus = Corpus(bounded, n_words, rate)
-    else:
-        topology, timed, paths = copy.deepcopy(heard.topology), [], []
-        for i, row in enumerate(rows):
-            row = row._replace(times=clock(row.present, rate, heard.bounds[i]))
-            timed.append(row.with_frames(topology.least_frames[list(row.words)].sum()))
-            paths.append(nearest(heard.paths[i], heard.times[i], timed[i].times))
-        return Alignment(topology, timed, paths, len(rows))
-    watch(corpus, make)
-    return Alignment(corpus.topology, corpus.rows, corpus.paths, len(heard.paths) if heard else 0)
+    if heard is None or len(heard.paths) < len(rows):
+        hints = heard.bounds if heard else {}
+        corpus = watch(rows, n_words, rate, make, hints)
+        return Alignment(corpus.topology, corpus.rows, corpus.paths, len(hints))
+    topology, timed, paths = copy.deepcopy(heard.topology), [], []
+    for i, row in enumerate(rows):
+        row = row._replace(times=clock(row.present, rate, heard.bounds[i]))
+        timed.append(row.with_frames(topology.least_frames[list(row.words)].sum()))
+        paths.append(nearest(heard.paths[i], heard.times[i], timed[i].times))
+    return Alignment(topology, timed, paths, len(rows))

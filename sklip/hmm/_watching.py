@@ -57,18 +57,27 @@ def _bounds_by_movement(row: Utterance, frames: Array) -> Array:
     return np.column_stack([edges[:-1], edges[1:]])
 
 
-def watch(corpus: Corpus, make: TopologyMaker) -> None:
-    """Align on the streams, sharpening the features by LDA on each alignment in turn."""
-    rate = corpus.rate
+def watch(
+    rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker, hints: dict[int, Array]
+) -> Corpus:
+    """Align on the streams, sharpening the features by LDA on each alignment in turn.
+
+    ``hints`` are the word bounds that were heard in some rows. They hold for the first alignment
+    only: the lips run ahead of the sound, and rows without hints would disagree with the rest.
+    """
+    hinted = [row._replace(bounds=hints.get(i, row.bounds)) for i, row in enumerate(rows)]
+    corpus = Corpus(hinted, n_words, rate)
     for i, (row, frames) in enumerate(zip(corpus.rows, _looks(corpus.rows))):
         if row.bounds is None:
             corpus.bounds[i] = _bounds_by_movement(row, frames)
     corpus.remodel(WholeWords(rate, 4))
     sloped = [with_slopes(frames, rate) for frames in _looks(corpus.rows)]
     corpus.realign(sloped, (3, 5, 10, 10, 20, 30), SHARED_VARIANCE)
+    corpus.rows = [row._replace(bounds=own.bounds) for row, own in zip(corpus.rows, rows)]
     for _ in range(2):
         corpus.remodel(make)
         wide = [splice(frames, 2, max(1, round(0.04 * rate))) for frames in _looks(corpus.rows)]
         batches = list(zip(wide, corpus.paths))
         directions = lda(batches.copy, corpus.topology.n_states, _DISCRIMINANTS, 0.1).astype("f")
         corpus.realign([frames @ directions for frames in wide], (10, 20), SHARED_VARIANCE)
+    return corpus
