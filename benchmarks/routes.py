@@ -150,7 +150,7 @@ def cores():
 
     for name, run in (("tracking", track), ("a search", searched)):
         same = np.array_equal(run(1), run(2))  # This also starts the workers.
-        one, two = (seconds(lambda n=n, run=run: run(n), 1) for n in (1, 2))
+        one, two = (seconds(lambda n=n, run=run: run(n)) for n in (1, 2))
         print(f"two cores, {name}: {one / two:.2f}x, {'the same' if same else 'OTHER'} results")
 
 
