@@ -89,7 +89,7 @@ class NetworkEstimator(BaseEstimator):
         if self.n_epochs is None:
             return min(round(pace * an_epoch**0.5), _MOST_BATCHES)
         check_scalar(self.n_epochs, "n_epochs", Integral, min_val=1)
-        return int(np.ceil(self.n_epochs * an_epoch))
+        return int(np.ceil(self.n_epochs * max(1, an_epoch)))
 
     def _outputs(self, frames: Array) -> Array:
         from sklip.neural import _network

@@ -14,6 +14,7 @@ from sklip.neural._design import Design
 _RATE = 25  # frames a second that the network sees
 _BATCH, _PIECE = 20, 16  # the most pieces of clips in a batch, and frames in a piece
 _STEPS = 2  # outputs a frame
+_PRIOR_POWER = 0.5  # More puts words into the pauses, where no grammar forbids them.
 _SCALE = 3.0  # brings the scores near those of Gaussians, so that penalties and weights carry over
 
 
@@ -39,7 +40,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
     """
 
     # Of a model saved in format 1.
-    size_, _prior_power = (24, 32), 0.5
+    size_ = (24, 32)
     _dilations: tuple[int, ...] = (1, 2, 4, 1)
 
     @property
@@ -61,7 +62,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         shape = np.median([stream.shape[1] / stream.shape[2] for stream in streams])
         self.size_ = 8 * int(np.clip(round(4 * shape), 3, 5)), 32
         # A short reach in time keeps the network from learning the training sentences by heart.
-        self._dilations, self._prior_power = (1, 1, 1), 1.0
+        self._dilations = (1, 1, 1)
         counts = np.bincount(np.concatenate(paths), minlength=n_states) + 1
         self.log_priors_ = np.log(counts / counts.sum()).astype(np.float32)
         self._learn(streams, times, paths, n_states, None)
@@ -75,12 +76,12 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         return self
 
     def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:
-        """Return ``(len(states), len(times))`` log-posteriors, less the log-priors."""
+        """Return ``(len(states), len(times))`` log-posteriors, less part of the log-priors."""
         # The network's frames keep to a grid of the clip's own, wherever the speech starts.
         first, last = np.floor(times[[0, -1]] * _RATE)
         moments = (np.arange(first, last + 1) + 0.5) / _RATE
         seen = sample(movement(stream, self._design), stream.rate, moments)
-        scores = self._outputs(seen)[:, states] - self._prior_power * self.log_priors_[states]
+        scores = self._outputs(seen)[:, states] - _PRIOR_POWER * self.log_priors_[states]
         return np.ascontiguousarray(
             _SCALE * sample(scores, _STEPS * _RATE, times - first / _RATE).T
         )

@@ -21,6 +21,7 @@ except ImportError as error:
 
 _WIDTH = 128  # features a frame
 _DROPOUT, _WEIGHT_DECAY, _LABEL_SMOOTHING = 0.15, 0.05, 0.1
+_LEAST_WARM_UP = 20  # batches; a very short run that rose faster would be unstable
 _SLACK = 4  # outputs each way within which a state still counts as right
 
 #: Clips ``(batch, time, height, width)``, and their classes ``(batch,)`` or ``(batch, steps)``.
@@ -137,7 +138,8 @@ def train(
         for step in with_progress(range(n_batches), n_batches, "Training" if verbose else None):
             # The rate rises over the first seventh, and falls in a straight line to nothing.
             done = (step + 0.5) / n_batches
-            optimiser.param_groups[0]["lr"] = learning_rate * min(7 * done, (1 - done) * 7 / 6)
+            share = min(7 * done, (1 - done) * 7 / 6, (step + 0.5) / _LEAST_WARM_UP)
+            optimiser.param_groups[0]["lr"] = learning_rate * share
             clips, classes = (torch.as_tensor(part, device=device) for part in next(batches))
             clips = _views(clips, _random_views(len(clips), mirror, rng), network.design.size)
             clips *= torch.exp(0.15 * torch.randn(len(clips), 1, 1, 1, device=device))
