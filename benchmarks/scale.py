@@ -95,7 +95,7 @@ def estimators():
 
 
 def faces():
-    """The estimators of whole faces, on GRID's files. The profile detector is in tracking.py."""
+    """The estimators of whole faces, on GRID's files."""
     paths = protocols.grid().data
     for model, n in ((sklip.MouthROITransformer(cache_size=0), 20), (sklip.LipGeometry(), 2)):
         cost(model, paths[:1], None)
