@@ -78,7 +78,7 @@ def files():
     def decode():
         for path in paths:
             with av.open(path) as container:
-                container.streams.video[0].thread_count = 1
+                container.streams.video[0].cctx.thread_count = 1
                 for _ in container.decode():
                     pass
 

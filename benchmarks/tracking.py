@@ -110,7 +110,7 @@ def long_video():
     rng = np.random.default_rng(0)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", 25, {"preset": "veryfast", "bf": "0", "b": "8M"})
-        stream.width, stream.height, packets = 1920, 1080, []
+        stream.cctx.width, stream.cctx.height, packets = 1920, 1080, []
         for image in [*frames, *frames[::-1]]:
             large = np.pad(cv2.resize(image, (1350, 1080)), ((0, 0), (285, 285), (0, 0)), "edge")
             large = cv2.add(large, rng.integers(0, 6, large.shape, np.uint8))
@@ -129,7 +129,7 @@ def long_video():
 
     def decode():
         with av.open(path) as container:
-            container.streams.video[0].thread_count = 1
+            container.streams.video[0].cctx.thread_count = 1
             for _ in container.decode(video=0):
                 pass
 

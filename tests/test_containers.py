@@ -18,7 +18,7 @@ PICTURE = cv2.resize(np.uint8([[0, 80, 160], [240, 40, 200]]), (96, 64), interpo
 def encode(path, n_frames=3, first=0, prepare=lambda stream: None, **options):
     with av.open(path, "w", container_options=options) as container:
         stream = container.add_stream("libx264", 25, {"g": "10", "bf": "0"})
-        stream.height, stream.width = PICTURE.shape
+        stream.cctx.height, stream.cctx.width = PICTURE.shape
         prepare(stream)
         for index in range(first, first + n_frames):
             frame = av.VideoFrame.from_ndarray(PICTURE, "gray")
@@ -28,9 +28,6 @@ def encode(path, n_frames=3, first=0, prepare=lambda stream: None, **options):
     return path
 
 
-@pytest.mark.skipif(
-    not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write one"
-)
 @pytest.mark.parametrize("turns", range(4))
 @pytest.mark.parametrize("mirror", [False, True])
 def test_a_display_matrix_turns_and_mirrors(turns, mirror, tmp_path):
@@ -56,7 +53,7 @@ def test_no_frame_outlives_its_clip(tmp_path):
 @pytest.mark.parametrize("matrix", [1, 8, 10, 14])
 def test_any_colour_matrix_is_read(matrix, tmp_path):
     path = encode(
-        tmp_path / "a.mp4", prepare=lambda s: setattr(s.codec_context, "colorspace", matrix)
+        tmp_path / "a.mp4", prepare=lambda s: setattr(s.cctx, "colorspace", matrix)
     )
     assert np.abs(read_video(path).frames[0, ..., 1] - PICTURE.astype(int)).mean() < 3
 
@@ -97,3 +94,9 @@ def test_deep_images_are_scaled_or_refused(tmp_path):
     cv2.imwrite(str(tmp_path / "1.png"), PICTURE * np.uint16(16))
     with pytest.raises(SklipError, match="from 0 to 3840"):
         read_video(tmp_path)
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = encode(tmp_path / "a.avi", prepare=lambda s: s.container.metadata.update(title="cafe!"))
+    path.write_bytes(path.read_bytes().replace(b"cafe!", b"caf\xe9!"))
+    assert len(read_video(path)) == 3

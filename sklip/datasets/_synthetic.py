@@ -81,8 +81,8 @@ def write_video(clip: Stream, path: str | os.PathLike[str]) -> None:
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with av.open(os.fspath(path), "w") as container:
         video = container.add_stream("mpeg4", rate=round(clip.rate))
-        video.height, video.width = clip.shape[1:3]
-        video.bit_rate, video.codec_context.qmax = 10**8, 2
+        video.cctx.height, video.cctx.width = clip.shape[1:3]
+        video.cctx.bit_rate, video.cctx.qmax = 10**8, 2
         if clip.soundtrack is not None:
             rate = int(clip.soundtrack.rate)
             audio = container.add_stream("aac", rate=rate, layout="mono")

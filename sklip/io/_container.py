@@ -29,15 +29,14 @@ def _open(path: str) -> Any:
         f"file:{os.path.abspath(path)}",
         container_options=_LOCAL_ONLY,
         options={"max_pixels": str(limits.MAX_PIXELS)},
-        metadata_errors="replace",
     )
 
 
 def _check_size(path: str, container: Any) -> None:
     """Refuse, before any decoding, a file that is past the limits."""
     for stream in container.streams.video:
-        if stream.codec_context is not None:
-            limits.check_pixels(path, stream.width, stream.height)
+        if stream.cctx is not None:
+            limits.check_pixels(path, stream.cctx.width, stream.cctx.height)
     frames = max((stream.frames for stream in container.streams.video), default=0)
     if (container.duration or 0) / av.time_base > limits.MAX_SECONDS or frames > limits.MAX_FRAMES:
         with _open(path) as again:  # Headers can be absurd, so the packets decide.
@@ -120,7 +119,7 @@ def _cut_short(path: str, container: Any, end: float, clocks: dict[int, _Clock])
 def _first(streams: Any) -> Any:
     """Return the first decodable stream that is not cover art."""
     cover = av.stream.Disposition.attached_pic
-    usable = (s for s in streams if s.codec_context is not None and not s.disposition & cover)
+    usable = (s for s in streams if s.cctx is not None and not s.disposition & cover)
     return next(usable, None)
 
 
@@ -143,8 +142,8 @@ class VideoFile:
                     f"{self.path}: the file holds no video. Give a video file; sound alone"
                     " goes to MFCCFeatures."
                 )
-            video.codec_context.options = {"max_pixels": str(limits.MAX_PIXELS)}
-            video.thread_count = 1  # Clips are spread over cores, not their frames.
+            video.cctx.options = {"max_pixels": str(limits.MAX_PIXELS)}
+            video.cctx.thread_count = 1  # Clips are spread over cores, not their frames.
             aspect, display = float(video.sample_aspect_ratio or 1), None
             step = 1 / float(video.guessed_rate or 25)
             index, time = 0, -step

@@ -34,7 +34,6 @@ class Sound:
         time = self._next if frame.time is None else frame.time
         if form != self._form or abs(time - self._next) > _SLIP:
             self._flush()
-            # Packed, because PyAV before 18.1 miscounts the planes of eight channels.
             self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
             self._runs.append((time, []))
             self._form, self._next = form, time
