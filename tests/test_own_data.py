@@ -72,7 +72,7 @@ def test_manifests_as_spreadsheets_save_them(text, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"file,word\na.mp4,x", "no row names the columns"),
+        (b"what,which\na.mp4,x", "no row names the columns"),
         (b"path,label\na.mp4,caf\xe9", "CSV UTF-8"),
         (b"path,label\na.mp4,", "line 2: its label is empty"),
         (b"path,label\na.mp4,x\nb.mp4,y", "line 3: there is no"),

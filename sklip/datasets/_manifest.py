@@ -1,116 +1,164 @@
-"""CSV manifests, as spreadsheets save them."""
+"""CSV manifests: a row for each clip."""
 
-import csv
-import io
+import functools
+import os
 import re
-import unicodedata
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from sklearn.utils import Bunch
 
 from sklip._stream import Clip
+from sklip._text import fold, tidy, unify
+from sklip.datasets._columns import assign_roles, name_unread, per_second
+from sklip.datasets._csv import read_table
+from sklip.datasets._finding import holds_pictures, is_array
+from sklip.datasets._splits import refuse_conflicts, split_of
 from sklip.exceptions import MissingFileError, ReadError, SklipError
 from sklip.io._folder import VIDEO_SUFFIXES
 
-_KNOWN = ("path", "label", "transcript", "speaker", "start", "end", "audio")
+Locate = Callable[[str], Path]
+_ROUNDING = 0.1  # seconds by which a duration may differ from its start and end
 
 
-def _records(file: Path) -> dict[int, dict[str, str]]:
-    """Return the rows below the header, by line number. Every value stays text."""
-    try:
-        text = file.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ReadError(f"{file}: it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = {line: [cell.strip() for cell in row] for line, row in enumerate(reader, 1)}
-        except csv.Error as error:
-            raise ReadError(f"{file}, line {reader.line_num}: {error}. Save it as CSV.") from None
-        for top, row in rows.items():
-            header = [name.lower() for name in row]
-            if "path" in header and ("label" in header) != ("transcript" in header):
-                below = {
-                    n: cells for n, cells in rows.items() if n > top and any(cells) and cells != row
-                }
-                return _named(file, header, below)
+def _seconds(text: str, column: str) -> float:
+    """Return a time in seconds. It is in the column's unit, unless it names its own."""
+    if clock := re.fullmatch(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)", text):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+    number = re.fullmatch(r"((?:\d+\.?|\d*[.,]\d+)(?:e[-+]?0?\d)?) ?(ms|s|sec)?", fold(text))
+    if number:
+        units = per_second(f"start {number[2]}" if number[2] else column)
+        # 1,500 is one and a half to some, and fifteen hundred to others. So is 1.500 ms.
+        if not re.fullmatch(rf"[1-9]\d{{0,2}}[{',.' if units > 1 else ','}]\d{{3}}", number[1]):
+            return float(number[1].replace(",", ".")) / units
     raise ReadError(
-        f"{file}: no row names the columns. Give 'path', and either 'label' or 'transcript'."
+        f"{text!r} in the column {column!r} is no clear time. Write it like 1.5, 1500 ms or"
+        " 0:01.5, or rename the column if it does not bound the clips."
     )
 
 
-def _named(file: Path, header: list[str], rows: dict[int, list[str]]) -> dict[int, dict[str, str]]:
-    if twice := [name for name in header if name and header.count(name) > 1]:
-        raise ReadError(f"{file}: two columns are called {twice[0]!r}. Rename one.")
-    if not rows:
-        raise ReadError(f"{file}: it lists no clips. Add a row for each.")
-    for line, cells in rows.items():
-        if any(cells[len(header) :]):
-            raise ReadError(
-                f"{file}, line {line}: it has more cells than the header. Put quotes around any"
-                " cell that holds a comma."
-            )
-    return {line: dict(zip(header, cells + [""] * len(header))) for line, cells in rows.items()}
+def _bounds(row: dict[str, str], roles: dict[str, str]) -> tuple[float, float | None]:
+    start, end, duration = (
+        _seconds(row[roles[role]], roles[role]) if role in roles and row[roles[role]] else None
+        for role in ("start", "end", "duration")
+    )
+    if end is None and duration is not None:
+        end = round((start or 0.0) + duration, 9)
+    return start or 0.0, end
 
 
-def _seconds(text: str) -> float | None:
-    if not text:
-        return None
-    # 1,500 is a second and a half to some, and 25 minutes to others.
-    ambiguous = re.fullmatch(r"[1-9]\d{0,2},\d{3}", text)
-    if ambiguous or not re.fullmatch(r"(\d+\.?|\d*[.,]\d+)([eE][-+]?0?\d)?", text):
-        raise ReadError(f"{text!r} is no plain number of seconds. Write it like 1.5.")
-    return float(text.replace(",", "."))
+def _locator(folder: Path) -> Locate:
+    """Return a function that finds a path however it is spelt, and lists each folder once."""
+
+    @functools.cache
+    def entries(parent: Path) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in sorted(os.listdir(parent)) if os.access(parent, os.R_OK) else ():
+            names[fold(name)].append(name)
+        return names
+
+    def locate(name: str) -> Path:
+        typed = name.replace("\\", "/")
+        for path in (folder / name, folder / typed):
+            if os.path.exists(path):
+                return path
+        fits = [folder]
+        for part in Path(typed).parts:
+            fits = [
+                parent / entry
+                for parent in filter(os.path.isdir, fits)
+                for entry in entries(parent).get(fold(part), [part])
+                if os.path.exists(parent / entry)
+            ]
+        if len(fits) > 1:
+            raise ReadError(f"{name!r} may be {fits[0]} or {fits[1]}. Spell it as on the disk.")
+        return fits[0] if fits else folder / typed
+
+    return locate
 
 
-def _locate(folder: Path, name: str) -> Path:
-    return folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
+def _is_view(column: str, cells: list[str], paths: list[str], locate: Locate) -> bool:
+    """Tell a column of further clips from one of notes, landmarks or the clips' bare names."""
+    if all(cell == PureWindowsPath(path).name for cell, path in zip(cells, paths)):
+        return False
+    cells, called = list(filter(None, cells)), fold(column).startswith(("path", "view"))
+    if any(cell.lower().endswith(VIDEO_SUFFIXES) for cell in cells):
+        return True
+    if array := next(filter(is_array, cells), None):
+        among_arrays, path = is_array(paths[0]), locate(array)
+        pictures = os.path.exists(path) and holds_pictures(path)
+        return (called and among_arrays) or (pictures and (called or among_arrays))
+    return called and any(os.path.isdir(locate(cell)) for cell in cells)
 
 
-def _clip(folder: Path, row: dict[str, str], view: str, rate: float | None) -> Clip | str | None:
-    if not row[view]:
-        return None
-    path = _locate(folder, row[view])
-    audio = _locate(folder, row["audio"]) if row.get("audio") else None
-    if missing := [p for p in (path, audio) if p is not None and not p.exists()]:
-        raise MissingFileError(f"there is no {missing[0]}. Paths count from the manifest's folder.")
-    start, end = _seconds(row.get("start", "")), _seconds(row.get("end", ""))
-    clip = Clip(path, start or 0.0, end, rate if path.is_dir() else None, audio)
-    return str(path) if clip == Clip(path) else clip
+def _clips(
+    row: dict[str, str], roles: dict[str, str], views: list[str], locate: Locate, rate: float | None
+) -> list[Clip | None]:
+    """Check a row, and return its clip in each view."""
+    for role in ("path", "label", "transcript", "speaker", "split"):
+        if role in roles and not tidy(row[roles[role]]):
+            raise ReadError(f"its {role} is empty. Fill it in, or remove the row.")
+    if "split" in roles and not split_of(row[roles["split"]]):
+        raise ReadError(
+            f"{row[roles['split']]!r} is no split. Write train, val or test, or rename the column"
+            f" {roles['split']!r}."
+        )
+
+    def find(column: str) -> Path | None:
+        path = locate(row[column]) if row.get(column) else None
+        if path is not None and not os.path.exists(path):
+            raise MissingFileError(f"there is no {path}. Paths count from the manifest's folder.")
+        return path
+
+    bounds, audio = _bounds(row, roles), find(roles.get("audio", ""))
+    return [
+        Clip(p, *bounds, rate if p.is_dir() or is_array(p) else None, audio) if p else None
+        for p in map(find, views)
+    ]
+
+
+def _repeats_bounds(rows: list[dict[str, str]], roles: dict[str, str], column: str) -> bool:
+    """Tell whether a column of durations agrees with the starts and ends."""
+    try:
+        spans = [(*_bounds(r, roles), _seconds(r[column], column)) for r in rows if r[column]]
+    except ReadError:
+        return False
+    return all(end and abs(end - start - length) <= _ROUNDING for start, end, length in spans)
 
 
 def read_manifest(file: Path, rate: float | None) -> Bunch:
     """Return the Bunch that `load_folder` describes."""
-    records, folder = _records(file), file.parent
-    columns = list(next(iter(records.values())))
-    target = "label" if "label" in columns else "transcript"
+    (lines, table), locate = read_table(file), _locator(file.parent)
+    roles, rows = assign_roles(file, table), [dict(zip(table, r)) for r in zip(*table.values())]
+    if {"end", "duration"} <= set(roles):
+        duration = roles.pop("duration")
+        if _repeats_bounds(rows, roles, duration):
+            del table[duration]
+    paths = table[roles["path"]]
+    others = [column for column in table if column not in roles.values() and any(table[column])]
+    views = [roles["path"], *(c for c in others if _is_view(c, table[c], paths, locate))]
+    name_unread(file, [column for column in others if column not in views], roles)
 
-    def names_clips(column: str) -> bool:
-        paths = [_locate(folder, row[column]) for row in records.values() if row[column]]
-        return any(p.suffix.lower() in VIDEO_SUFFIXES for p in paths) or (
-            column.startswith(("path", "view")) and any(p.is_dir() for p in paths)
-        )
-
-    views = ["path", *(c for c in columns if c and c not in _KNOWN and names_clips(c))]
-    data = np.empty((len(records), len(views)), dtype=object)
-    for cells, (line, row) in zip(data, records.items()):
+    places, clips = [f"{file}, line {line}" for line in lines], []
+    for place, row in zip(places, rows):
         try:
-            for column in ("path", target, "speaker"):
-                if row.get(column) == "":
-                    raise ReadError(f"its {column} is empty. Fill it in, or remove the row.")
-            cells[:] = [_clip(folder, row, view, rate) for view in views]
+            clips.append(_clips(row, roles, views, locate, rate))
         except SklipError as error:
-            raise type(error)(f"{file}, line {line}: {error}") from None
-
-    def text(column: str) -> np.ndarray:
-        values = (" ".join(row[column].split()) for row in records.values())
-        return np.array([unicodedata.normalize("NFC", value) for value in values])
-
-    return Bunch(
-        data=data if len(views) > 1 else data[:, 0],
-        target=text(target),
-        groups=text("speaker") if "speaker" in columns else None,
-        views=views,
-        transcripts=target == "transcript",
+            raise type(error)(f"{place}: {error}") from None
+    data = np.array(
+        [[str(c.path) if c and c == Clip(c.path) else c for c in row] for row in clips], object
     )
+    cells = {role: table[column] for role, column in roles.items()}
+    said = unify(cells["label"]) if "label" in cells else list(map(tidy, cells["transcript"]))
+    corpus = Bunch(
+        data=data if len(views) > 1 else data[:, 0],
+        target=np.array(said),
+        groups=np.array(unify(cells["speaker"])) if "speaker" in cells else None,
+        splits=np.array(list(map(split_of, cells["split"]))) if "split" in cells else None,
+        views=["path", *(view.lower() for view in views[1:])],
+        transcripts="transcript" in cells,
+    )
+    refuse_conflicts(corpus, (row[0] for row in clips if row[0]), places)
+    return corpus
