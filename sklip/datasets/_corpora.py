@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import scipy.io
+from PIL import Image
 from sklearn.utils import Bunch
 
-from sklip._stream import Array, Stream, Word, as_column
+from sklip._stream import Clip, Stream, Word
+from sklip._text import fold, unify
 from sklip.exceptions import MissingFileError, ReadError
 from sklip.io import read_frames
 from sklip.io._folder import VIDEO_SUFFIXES, is_litter
@@ -30,6 +32,11 @@ _MIRACL_WORDS = (
     *("begin", "choose", "connection", "navigation", "next"),
     *("previous", "start", "stop", "hello", "web"),
 )
+_MIRACL_RATE = 15
+_MOUTH_PIXELS = 160 * 120  # Larger frames would take gigabytes over the whole of MIRACL.
+
+_LOMBARD_COLUMNS = {"front": VIDEO_SUFFIXES, "side": VIDEO_SUFFIXES, "audio": (".wav",)}
+_LOMBARD_CORRUPT = {"s32_l_pwip9p", "s32_p_bwwj2n", "s33_l_pwajza", "s33_p_sgwq2s"}
 
 
 def grid_sentence(code: str) -> str | None:
@@ -57,7 +64,7 @@ def _require(found: list, folder: str | os.PathLike[str], example: str) -> None:
 
 def _grid_speaker(path: Path, root: Path) -> str:
     parts = (root.resolve().name, *path.relative_to(root).parts[:-1])
-    names = [m[1] for part in parts if (m := re.search(r"(?:^|[-_])(s\d+)(?:$|[-_.])", part))]
+    names = [m[1] for p in parts if (m := re.search(r"(?:^|[-_])(s\d+)(?:$|[-_.])", fold(p)))]
     return names[-1] if names else parts[-1]
 
 
@@ -95,19 +102,61 @@ def load_grid(folder: str | os.PathLike[str]) -> Bunch:
         path for path in files if path.suffix.lower() in VIDEO_SUFFIXES and grid_sentence(path.stem)
     ]
     _require(clips, folder, "bbaf2n.mpg")
-    aligns = {(_grid_speaker(p, root), p.stem): p for p in files if p.suffix == ".align"}
-    speakers = [_grid_speaker(path, root) for path in clips]
+    aligns = {(fold(_grid_speaker(p, root)), p.stem): p for p in files if p.suffix == ".align"}
+    speakers = unify(_grid_speaker(path, root) for path in clips)
     sentences = [str(grid_sentence(path.stem)) for path in clips]
     if len(set(speakers)) == 1:  # video/ and align/ beside each other, under any name
-        aligns = {(speakers[0], p.stem): p for p in aligns.values()} | aligns
+        aligns = {(fold(speakers[0]), p.stem): p for p in aligns.values()} | aligns
     return Bunch(
         data=np.array([str(path) for path in clips], dtype=object),
         target=np.array(sentences),
         groups=np.array(speakers),
         words=[
-            _grid_words(aligns.get((speaker, path.stem)), sentence)
+            _grid_words(aligns.get((fold(speaker), path.stem)), sentence)
             for path, speaker, sentence in zip(clips, speakers, sentences)
         ],
+    )
+
+
+def load_lombard_grid(folder: str | os.PathLike[str]) -> Bunch:
+    """List a copy of Lombard GRID: sentences from the front and the side, with audio.
+
+    Parameters
+    ----------
+    folder : str or path
+        Holds folders ``front``, ``side`` and ``audio``, at any depth, whose files share names
+        like ``s2_l_bbim3a``.
+
+    Returns
+    -------
+    Bunch
+        ``data``: paths, in the ``columns`` front, side and audio. ``target``: transcripts.
+        ``groups``: speakers. ``lombard``: whether each was spoken in noise. ``skipped``: the
+        recordings that are left out, each with the reason.
+    """
+    files: dict[str, dict[str, str]] = {column: {} for column in _LOMBARD_COLUMNS}
+    for path in corpus_files(folder, "*.*"):
+        above = re.findall("[a-z]+", fold(str(path.parent.relative_to(folder))))
+        column = next((word for word in reversed(above) if word in files), None)
+        if column and path.suffix.lower() in _LOMBARD_COLUMNS[column]:
+            files[column][path.stem] = str(path)
+    kept, skipped = {}, {}
+    for stem in sorted(set().union(*files.values())):
+        name = re.fullmatch(r"(s\d+)_([lp])_(\w{6})", stem)
+        if name is None or not grid_sentence(name[3]):
+            skipped[stem] = "its name does not spell what was said"
+        elif stem in _LOMBARD_CORRUPT or not all(stem in column for column in files.values()):
+            skipped[stem] = "one of its three files is corrupt or missing"
+        else:
+            kept[stem] = name
+    _require(list(kept), folder, "front/s2_l_bbim3a.mov, with its side/ and audio/ files,")
+    return Bunch(
+        data=np.array([[column[stem] for column in files.values()] for stem in kept], object),
+        target=np.array([grid_sentence(name[3]) for name in kept.values()]),
+        groups=np.array([name[1] for name in kept.values()]),
+        lombard=np.array([name[2] == "l" for name in kept.values()]),
+        columns=list(files),
+        skipped=skipped,
     )
 
 
@@ -128,10 +177,10 @@ def _avletters_clip(file: Path, audio: Path | None) -> Stream:
     return Stream(np.ascontiguousarray(frames), 25, soundtrack=sound, source=file)
 
 
-def _bunch(clips: list[Stream], rows: list[tuple[str, str, int]]) -> Bunch:
+def _bunch(clips: list[Stream] | list[Clip], rows: list[tuple[str, str, int]]) -> Bunch:
     target, groups, takes = map(np.array, zip(*rows))
-    data: Array = as_column(clips)[:, 0]
-    return Bunch(data=data, target=target, groups=groups, takes=takes)
+    data = np.fromiter(clips, object, len(clips))
+    return Bunch(data=data, target=target, groups=np.array(unify(groups)), takes=takes)
 
 
 def load_avletters(folder: str | os.PathLike[str]) -> Bunch:
@@ -157,13 +206,21 @@ def load_avletters(folder: str | os.PathLike[str]) -> Bunch:
     by_cleanness = sorted(
         corpus_files(folder, "*.mfcc"), key=lambda path: path.parent.name == "Clean"
     )
-    audio = {path.stem: path for path in by_cleanness}
-    clips = [_avletters_clip(path, audio.get(m[1])) for path, m in names.items()]
-    return _bunch(clips, [(m[2], m[4], int(m[3])) for m in names.values()])
+    audio = {fold(path.stem): path for path in by_cleanness}
+    clips = [_avletters_clip(path, audio.get(fold(m[1]))) for path, m in names.items()]
+    return _bunch(clips, [(m[2].upper(), m[4], int(m[3])) for m in names.values()])
+
+
+def _is_mouth(file: Path) -> bool:
+    try:
+        with Image.open(file) as image:
+            return image.width * image.height <= _MOUTH_PIXELS
+    except (OSError, Image.DecompressionBombError):
+        return True  # Reading its clip names the damage.
 
 
 def load_miracl(folder: str | os.PathLike[str]) -> Bunch:
-    """Read the words of MIRACL-VC1 (Rekik, Ben-Hamadou and Mahdi 2014), in grey.
+    """Read the words of MIRACL-VC1 (Rekik, Ben-Hamadou and Mahdi 2014).
 
     Parameters
     ----------
@@ -174,13 +231,16 @@ def load_miracl(folder: str | os.PathLike[str]) -> Bunch:
     Returns
     -------
     Bunch
-        ``data``: silent Streams at 15 Hz, of mouths or whole faces as the copy has them.
+        ``data``: silent clips at 15 Hz. A copy of mouths, of up to 160x120 pixels, gives grey
+        Streams. Larger frames, such as whole faces, give `Clip` objects, read when needed.
         ``target``: words. ``groups``: speakers. ``takes``: repetitions, from 1.
     """
     takes: dict[Path, list[Path]] = {}
     for file in corpus_files(folder, "words/[01][0-9]/[0-9][0-9]/color_*.jpg"):
         takes.setdefault(file.parent, []).append(file)
     _require(list(takes), folder, "F01/words/01/01/color_001.jpg")
-    clips = [read_frames(files, rate=15, grey=True) for files in takes.values()]
-    parts = [take.absolute().parts for take in takes]
+    clips: list[Stream] | list[Clip] = [Clip(take, rate=_MIRACL_RATE) for take in takes]
+    if all(_is_mouth(files[0]) for files in takes.values()):
+        clips = [read_frames(files, rate=_MIRACL_RATE, grey=True) for files in takes.values()]
+    parts = [Path(os.path.abspath(take)).parts for take in takes]
     return _bunch(clips, [(_MIRACL_WORDS[int(p[-2]) - 1], p[-4], int(p[-1])) for p in parts])
