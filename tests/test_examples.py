@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from scipy.io import wavfile
 
 from sklip.datasets import make_talking_faces
+from sklip.datasets._synthetic import write_video
 
 ROOT = Path(__file__).parents[1]
 EXPECTED = {
@@ -38,6 +40,10 @@ def run(tmp_path):
 def test_examples(script, run):
     printed = run(sys.executable, script)
     assert "synthetic" in printed and EXPECTED[script.name] in printed
+    if script.name == "lucey_2006.py":
+        errors = word_error_rates(printed)
+        assert 0 < errors["frontal"] < errors["profile"] < 100
+        assert 0 < errors["multi-view"] < errors["profile"]
 
 
 def test_the_main_job_takes_a_folder_and_needs_no_face_models(videos, run, tmp_path):
@@ -47,6 +53,29 @@ def test_the_main_job_takes_a_folder_and_needs_no_face_models(videos, run, tmp_p
     )
     assert "one speaker out" in run(*command, speaker.parent, SKLIP_MODELS=str(tmp_path))
     assert "takes of every word" in run(*command, speaker)
+
+
+def word_error_rates(printed):
+    return {name: float(rate) for name, rate in re.findall(r"(\S+): WER ([\d.]+)%", printed)}
+
+
+@pytest.mark.parametrize("layout", ["lombard", "manifest"])
+def test_lucey_takes_local_clips(layout, run, tmp_path):
+    views = ("frontal", "profile")
+    faces = make_talking_faces(n_words=2, n_speakers=1, n_takes=10, views=views, random_state=0)
+    rows = ["file,side,text"]
+    for number, (clips, word) in enumerate(zip(faces.data, faces.target)):
+        stem = f"s{number}_p_{'bbaf2n' if word == 'mama' else 'lgby3s'}"
+        for view, clip in zip(("front", "side"), clips):
+            write_video(clip, tmp_path / view / f"{stem}.mov")
+        (tmp_path / "audio").mkdir(exist_ok=True)
+        wavfile.write(tmp_path / f"audio/{stem}.wav", 16000, clips[0].soundtrack.frames)
+        rows.append(f"front/{stem}.mov,side/{stem}.mov,{word}")
+    (tmp_path / "m.csv").write_text("\n".join(rows))
+    source = tmp_path if layout == "lombard" else tmp_path / "m.csv"
+    printed = run(sys.executable, ROOT / "examples/lucey_2006.py", source)
+    assert "synthetic" not in printed
+    assert word_error_rates(printed) == {"frontal": 0, "profile": 0, "multi-view": 0}
 
 
 def blocks(page, language):
