@@ -1,5 +1,6 @@
 """Public corpora, downloaded from Zenodo once."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -12,7 +13,7 @@ from sklearn.utils import Bunch
 
 from sklip.datasets._corpora import corpus_files, grid_sentence, load_grid
 from sklip.exceptions import ReadError
-from sklip.io._download import cache_folder, download
+from sklip.io._download import cache_folder, download, write_problem
 
 GRID_URL = "https://zenodo.org/records/3625687/files/{name}?download=1"
 LOMBARD_URL = "https://zenodo.org/records/3736465/files/{name}?download=1"
@@ -29,10 +30,12 @@ _LOMBARD_CORRUPT = {"s32_l_pwip9p", "s32_p_bwwj2n", "s33_l_pwajza", "s33_p_sgwq2
 
 def _unpacked(url: str, name: str, home: str | os.PathLike[str] | None, progress: bool) -> Path:
     """Return the folder of an archive's contents. It exists only once it is whole."""
-    archive = (Path(home) if home else cache_folder()) / name
+    archive = (Path(home).expanduser() if home else cache_folder()) / name
     folder, address = archive.with_suffix(""), url.format(name=archive.name)
-    if folder.is_dir():
+    if os.path.isdir(folder):
         return folder
+    if problem := write_problem(folder.parent):
+        raise ReadError(f"{archive.name} cannot be kept: {problem}. Pass another as data_home.")
     try:
         download(address, CHECKSUMS.get(archive.name), archive, timeout=60, progress=progress)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -41,11 +44,14 @@ def _unpacked(url: str, name: str, home: str | os.PathLike[str] | None, progress
             (Path(scratch) / "contents").rename(folder)
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         if isinstance(error, zipfile.BadZipFile):
-            archive.unlink()
-        raise ReadError(
-            f"{address} could not be fetched ({error}). Try again, or save it as {archive}."
-        ) from error
-    archive.unlink()
+            archive.unlink(missing_ok=True)
+        # Another process that finishes first takes the folder's name, and removes the archive.
+        if not folder.is_dir():
+            raise ReadError(
+                f"{address} could not be fetched ({error}). Try again, or save it as {archive}."
+            ) from error
+    with contextlib.suppress(OSError):  # It is gone already, or Windows has it open elsewhere.
+        archive.unlink()
     return folder
 
 
