@@ -154,7 +154,7 @@ class CascadeDetector(FaceDetector):
             for hit in hits:
                 known = seen + [face for votes, face in looks if votes >= _SURE and not face.yaw]
                 if hit.size >= _SMALLEST and not any(hit.overlaps(face) for face in known):
-                    looks += _look(frame, hit, _DOUBTFUL)
+                    looks += [_best_view(frame, *look) for look in _look(frame, hit, _DOUBTFUL)]
             # One head can pass for faces of several views, and the true one has most votes.
             sure = [look for look in looks if look[0] >= _SURE]
             faces = _strongest([(1000, face) for face in seen] + sure, 1.1)[len(seen) :]
@@ -188,6 +188,19 @@ def _look(frame: Frame, near: Face, least: int) -> list[tuple[int, Face]]:
     ).tolist()
     face = Face((mean[0], mean[1]), (mean[2], mean[3]), mean[4], near.roll, yaw)
     return [] if yaw and _is_ear(frame, face) else [(sum(votes), face)]
+
+
+def _best_view(frame: Frame, votes: int, face: Face) -> tuple[int, Face]:
+    """Return a profile with its votes, or a frontal face in its place that has more.
+
+    A scan can be too coarse for the frontal cascade, and still let the profile cascade fire on
+    half of a frontal face. Only a fine look gives both views the same chance.
+    """
+    if not face.yaw:
+        return votes, face
+    eyes = complex(*face.eyes) - 0.3 * face.yaw * face.axis
+    frontal = Face(xy(eyes + 0.465j * face.axis), xy(eyes), face.size, face.roll)
+    return next(iter(_look(frame, frontal, votes)), (votes, face))
 
 
 def _is_ear(frame: Frame, face: Face) -> bool:
