@@ -73,7 +73,9 @@ class NetworkEstimator(BaseEstimator):
         )
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.weights_ = _network.train(
-            lambda: _network.build(start, n_outputs, self._design, self.device),
+            start,
+            n_outputs,
+            self._design,
             batches(np.random.default_rng(seed + 1)),
             n_batches,
             learning_rate=self.learning_rate / (1 if start is None else 16),

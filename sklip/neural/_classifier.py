@@ -32,7 +32,8 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
     mirror : bool, default=True
         Also learn from, and predict with, mirror images. Turn it off for profiles.
     device : str, default="cpu"
-        A PyTorch device, such as ``"cuda"``.
+        A PyTorch device, such as ``"cuda"``. On a machine that lacks it, a fitted network runs
+        on the CPU.
     random_state : int or RandomState, default=0
     verbose : int, default=0
         Show a progress bar.

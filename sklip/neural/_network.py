@@ -1,7 +1,6 @@
 """The network, and the loop that trains it. Only this file imports PyTorch."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -33,6 +32,18 @@ def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Modul
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
+class _Dropout(nn.Module):
+    """Dropout from a fit's own generator. PyTorch's draws from one that all threads share."""
+
+    generator: torch.Generator | None = None
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        kept = torch.empty_like(values).bernoulli_(1 - _DROPOUT, generator=self.generator)
+        return values * kept.div_(1 - _DROPOUT)
+
+
 class LipNetwork(nn.Module):
     """Two strided convolutions on each frame, then residual dilated ones over time."""
 
@@ -43,7 +54,7 @@ class LipNetwork(nn.Module):
             *_stage(3, 32, 6, 4),
             *_stage(32, 48, 4, 2),
             nn.Flatten(),
-            nn.Dropout(_DROPOUT),
+            _Dropout(),
             nn.Linear(48 * design.size[0] * design.size[1] // 64, _WIDTH, bias=False),
             nn.BatchNorm1d(_WIDTH),
             nn.ReLU(),
@@ -53,7 +64,7 @@ class LipNetwork(nn.Module):
                 nn.Conv1d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation, bias=False),
                 nn.BatchNorm1d(_WIDTH),
                 nn.ReLU(),
-                nn.Dropout(_DROPOUT),
+                _Dropout(),
             )
             for dilation in design.dilations
         )
@@ -100,27 +111,43 @@ def _loss(logits: Tensor, classes: Tensor) -> Tensor:
     return loss - torch.log((logits.softmax(-1) * right).sum(-1) + 1e-4).mean()
 
 
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed PyTorch, and leave the user's random state as it was."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        yield
-
-
-def build(
-    weights: dict[str, Array] | None, n_outputs: int, design: Design, device: str
-) -> LipNetwork:
-    """Return a network, new or with the given weights."""
-    with torch.random.fork_rng([], enabled=weights is not None):
+def _blank(n_outputs: int, design: Design) -> LipNetwork:
+    """Return a network whose weights are not set, without a draw from the user's random state."""
+    with torch.device("meta"):
         network = LipNetwork(n_outputs, design)
-    if weights is not None:
-        network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-    return network.to(device).eval()
+    return network.to_empty(device="cpu")
+
+
+def _drawn(n_outputs: int, design: Design, generator: torch.Generator) -> LipNetwork:
+    """Return a new network, with weights drawn as PyTorch's layers draw their own."""
+    network = _blank(n_outputs, design)
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+            layer.reset_parameters()
+        elif isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Linear):
+            bound = layer.weight[0].numel() ** -0.5
+            for values in layer.parameters():
+                nn.init.uniform_(values, -bound, bound, generator)
+    return network
+
+
+def build(weights: dict[str, Array], n_outputs: int, design: Design, device: str) -> LipNetwork:
+    """Return a trained network on ``device``, or on the CPU of a machine that lacks it."""
+    network = _blank(n_outputs, design)
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    return network.to(device if _is_present(device) else "cpu").eval()
+
+
+def _is_present(device: str) -> bool:
+    """Tell whether this machine has a device."""
+    wanted = torch.device(device)
+    return (wanted.index or 0) < torch.get_device_module(wanted).device_count()
 
 
 def train(
-    start: Callable[[], LipNetwork],
+    start: dict[str, Array] | None,
+    n_outputs: int,
+    design: Design,
     batches: Iterator[Batch],
     n_batches: int,
     *,
@@ -130,19 +157,31 @@ def train(
     device: str,
     verbose: int,
 ) -> dict[str, Array]:
-    """Train the network that ``start`` builds, on randomly moved clips."""
-    rng = np.random.default_rng(seed)
-    with _seeded(seed, torch.device(device)), torch.enable_grad():
-        network = start().train()
+    """Train a network on randomly moved clips, from the weights ``start`` or from new ones."""
+    rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
+    if start is not None:
+        network = build(start, n_outputs, design, device)
+    elif _is_present(device):
+        network = _drawn(n_outputs, design, generator).to(device)
+    else:
+        raise ValueError(f"device is {device!r}, which this machine lacks. Use device='cpu'.")
+    place = network.head.weight.device
+    if place.type != "cpu":
+        generator = torch.Generator(place).manual_seed(seed)
+    for layer in network.train().modules():
+        if isinstance(layer, _Dropout):
+            layer.generator = generator
+    with torch.enable_grad():
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
         for step in with_progress(range(n_batches), n_batches, "Training" if verbose else None):
             # The rate rises over the first seventh, and falls in a straight line to nothing.
             done = (step + 0.5) / n_batches
             share = min(7 * done, (1 - done) * 7 / 6, (step + 0.5) / _LEAST_WARM_UP)
             optimiser.param_groups[0]["lr"] = learning_rate * share
-            clips, classes = (torch.as_tensor(part, device=device) for part in next(batches))
+            clips, classes = (torch.as_tensor(part, device=place) for part in next(batches))
             clips = _views(clips, _random_views(len(clips), mirror, rng), network.design.size)
-            clips *= torch.exp(0.15 * torch.randn(len(clips), 1, 1, 1, device=device))
+            gains = torch.randn(len(clips), 1, 1, 1, generator=generator, device=place)
+            clips *= torch.exp(0.15 * gains)
             loss = _loss(network(clips), classes)
             optimiser.zero_grad()
             loss.backward()
