@@ -1,8 +1,11 @@
 import importlib.util
 import json
+import os
+import stat
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -12,9 +15,18 @@ import skops.io
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.ensemble import (
+    BaggingClassifier,
+    GradientBoostingClassifier,
+    IsolationForest,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import sklip
 from sklip._saving import FORMAT
@@ -23,6 +35,7 @@ from sklip.exceptions import ReadError
 from sklip.metrics import wer_scorer
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1.sklip"
+IRIS = load_iris(return_X_y=True)
 
 
 def test_a_search_predicts_the_same_in_a_new_process(videos, tmp_path):
@@ -116,3 +129,116 @@ def test_what_skops_cannot_write_is_named(tmp_path):
 def test_opening_a_model_leaves_pytorch_alone():
     code = "import sklip, sys; sklip.load(sys.argv[1]); assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, FORMAT_1], check=True)
+
+
+def test_no_cache_folder_is_used_after_loading(tmp_path):
+    cache = tmp_path / "cache"
+    inner = make_pipeline(StandardScaler(), LogisticRegression(), memory=str(cache))
+    sklip.save(CalibratedClassifierCV(inner, cv=2).fit(*IRIS), tmp_path / "m")
+    loaded = sklip.load(tmp_path / "m")
+    assert [part.estimator.memory for part in loaded.calibrated_classifiers_] == [None, None]
+    assert loaded.estimator.memory is None
+
+
+@pytest.mark.parametrize(
+    ("hide", "find"),
+    [
+        (lambda part: {part}, set.pop),
+        (lambda part: {"a": np.array([None, part])}, lambda held: held["a"][1]),
+        (lambda part: part.transform, lambda held: held.__self__),
+        (lambda part: partial(np.add, part), lambda held: held.args[0]),
+    ],
+)
+def test_memory_is_cleared_wherever_it_is_held(hide, find, tmp_path):
+    sklip.save(FunctionTransformer(hide(sklip.MouthROITransformer(memory="c"))), tmp_path / "m")
+    trusted = [partial, "sklip.roi._transformer.MouthROITransformer.transform"]
+    assert find(sklip.load(tmp_path / "m", trusted=trusted).func).memory is None
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(max_leaf_nodes=6),
+        DecisionTreeClassifier(ccp_alpha=0.02),
+        DecisionTreeClassifier(min_samples_split=999),
+        RandomForestClassifier(5),
+        BaggingClassifier(n_estimators=3, max_features=2),
+        GradientBoostingClassifier(n_estimators=4),
+        GradientBoostingClassifier(n_estimators=99, n_iter_no_change=1, tol=0.5),
+        IsolationForest(n_estimators=5, max_features=3),
+    ],
+    ids=repr,
+)
+def test_honest_trees_open(model, tmp_path):
+    sklip.save(model.set_params(random_state=0).fit(*IRIS), tmp_path / "m")
+    loaded = sklip.load(tmp_path / "m")
+    np.testing.assert_array_equal(loaded.predict(IRIS[0]), model.predict(IRIS[0]))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("left_child", 10**9),
+        ("left_child", 0),
+        ("right_child", -1),
+        ("right_child", 1),
+        ("feature", 4),
+        ("feature", -2),
+        ("max_depth", 0),
+        ("node_count", 1),
+    ],
+)
+def test_a_tree_with_wild_indices_is_refused(field, value, tmp_path):
+    model = CalibratedClassifierCV(RandomForestClassifier(2, random_state=0), cv=2).fit(*IRIS)
+    tree = model.calibrated_classifiers_[1].estimator.estimators_[1].tree_
+    state = tree.__getstate__()
+    if field in state:
+        setattr(tree, field, value)
+    else:
+        state["nodes"][field][0] = value  # a view of the tree's own nodes
+    sklip.save(model, tmp_path / "m")
+    with pytest.raises(ReadError, match="impossible indices"):
+        sklip.load(tmp_path / "m")
+
+
+def test_a_tree_wider_than_the_input_that_is_checked_is_refused(tmp_path):
+    wide, narrow = (
+        GradientBoostingClassifier(n_estimators=2).fit(IRIS[0][:, :n], IRIS[1]) for n in (4, 1)
+    )
+    narrow.estimators_[1, 0] = wide.estimators_[1, 0]
+    alone = narrow.estimators_[0, 0]
+    sklip.save(narrow, tmp_path / "ensemble")
+    alone.tree_ = wide.estimators_[0, 0].tree_
+    sklip.save(alone, tmp_path / "alone")
+    for name in ("ensemble", "alone"):
+        with pytest.raises(ReadError, match="impossible indices"):
+            sklip.load(tmp_path / name)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="modes are POSIX's")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664], ids=oct)
+def test_saving_keeps_a_files_mode_and_shows_no_one_else_meanwhile(mode, tmp_path, monkeypatch):
+    file, plain, meanwhile = tmp_path / "m", tmp_path / "plain", []
+    plain.touch()
+    sklip.save(sklip.LBPFeatures(), file)
+    assert file.stat().st_mode == plain.stat().st_mode
+    file.chmod(mode)
+    monkeypatch.setattr("os.fsync", lambda descriptor: meanwhile.append(os.fstat(descriptor)))
+    sklip.save(sklip.LBPFeatures(), file)
+    assert stat.S_IMODE(file.stat().st_mode) == mode
+    assert [stat.S_IMODE(seen.st_mode) for seen in meanwhile] == [0o600]
+
+
+@pytest.mark.skipif(os.name != "posix" or os.getuid() != 0, reason="only root may pick any group")
+def test_saving_gives_no_other_group_the_old_groups_rights(tmp_path, monkeypatch):
+    def refuse(*args):
+        raise PermissionError
+
+    file = tmp_path / "m"
+    file.touch(0o640)
+    os.chown(file, -1, 4321)
+    sklip.save(sklip.LBPFeatures(), file)
+    assert (file.stat().st_gid, stat.S_IMODE(file.stat().st_mode)) == (4321, 0o640)
+    monkeypatch.setattr("os.chown", refuse)
+    sklip.save(sklip.LBPFeatures(), file)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
