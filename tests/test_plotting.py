@@ -32,6 +32,21 @@ def test_speakers_whose_names_look_like_mathematics():
     assert [bar.get_height() for bar in display.ax_.patches] == [50, 100]
 
 
+def test_legends_show_names_that_start_with_an_underscore():
+    names = ["_silence_", "yes", "_child1"]
+    ax = plt.subplots()[1]
+    ax.plot(["clean"], [9], label="mine")
+    plotting.NoiseCurveDisplay([None, 0], dict.fromkeys(names, (0.1, 0.2))).plot(ax)
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["mine", *names]
+    values = np.ones((3, 2, 4))
+    display = plotting.EmbeddingDisplay(values, values, np.arange(4), values[..., :2], names).plot()
+    (legend,) = display.figure_.legends
+    assert [text.get_text() for text in legend.get_texts()] == names
+    assert [line.get_color() for line in legend.get_lines()] == [
+        line.get_color() for line in display.ax_[0, 0].lines
+    ]
+
+
 def test_alignment_and_noise(mouths):
     steps = (
         sklip.AddNoise(None, random_state=0),

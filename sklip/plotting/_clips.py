@@ -11,7 +11,7 @@ from sklip._pipelines import align, last_step
 from sklip._stream import Array, Stream, Word, as_table
 from sklip.dsp import resize
 from sklip.io._video import open_video
-from sklip.plotting._display import Display, literal
+from sklip.plotting._display import Display, legend, literal
 from sklip.roi import Track
 
 _SHOWN, _HEIGHT = 6, 160  # frames, and their height in pixels
@@ -140,8 +140,9 @@ class EmbeddingDisplay(Display):
             )
         above[0].set_ylabel("projection")
         below[0].set_ylabel("magnitude")
-        self.figure_.legend(
-            *above[0].get_legend_handles_labels(),
+        legend(
+            self.figure_,
+            above[0].lines[-len(self.words) :],
             title="subspace of",
             loc="outside right upper" if ax is None else "upper right",
         )

@@ -1,5 +1,6 @@
 """What the Displays share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,3 +24,11 @@ class Display:
 def literal(text: object) -> str:
     """Keep matplotlib from reading a user's text as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def legend(owner: Any, lines: Sequence[Any], **options: Any) -> None:
+    """Give axes or a figure a legend that shows the label of each of ``lines``."""
+    # matplotlib leaves out an entry whose label starts with "_", so labels are filled in after.
+    texts = owner.legend(lines, [""] * len(lines), **options).get_texts()
+    for text, line in zip(texts, lines):
+        text.set_text(line.get_label())

@@ -12,7 +12,7 @@ from sklip._pipelines import tune_weights
 from sklip._stream import Utterances
 from sklip.features import AddNoise
 from sklip.metrics import word_error_rate
-from sklip.plotting._display import Display, literal
+from sklip.plotting._display import Display, legend, literal
 
 
 class SpeakerAccuracyDisplay(Display):
@@ -100,8 +100,12 @@ class NoiseCurveDisplay(Display):
         """Draw on ``ax``."""
         ax = self._axes(ax, (5.5, 3.8))
         levels = ["clean" if snr is None else f"{snr:g}" for snr in self.snrs]
-        for name, rates in self.errors.items():
-            ax.plot(levels, 100 * np.asarray(rates), marker="o", label=literal(name))
+        lines = [
+            ax.plot(levels, 100 * np.asarray(rates), marker="o", label=literal(name))[0]
+            for name, rates in self.errors.items()
+        ]
         ax.set(xlabel="signal-to-noise ratio, dB", ylabel="word error rate, %", ylim=(0, None))
-        ax.legend()
+        # Axes that the user passes may hold named lines already.
+        earlier = [line for line in ax.get_legend_handles_labels()[0] if line not in lines]
+        legend(ax, earlier + lines)
         return self
