@@ -17,8 +17,13 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 
 from sklip import DCTLDAMLLT, LDAMLLT, Clip, MouthROITransformer, MultiStreamHMMRecognizer
-from sklip.datasets import GRID_GRAMMAR, fetch_lombard_grid, load_folder, make_talking_faces
-from sklip.datasets._corpora import load_lombard_grid
+from sklip.datasets import (
+    GRID_GRAMMAR,
+    fetch_lombard_grid,
+    load_folder,
+    load_lombard_grid,
+    make_talking_faces,
+)
 
 NOISE = 240  # in grey levels
 

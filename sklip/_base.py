@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sklip._checks import single_column
 from sklip._parallel import map_cells
@@ -31,6 +31,7 @@ class StreamEstimator(BaseEstimator):
         if not reset:
             check_is_fitted(self)
         table = as_table(X)
+        self._check_names(X, reset=reset)
         if reset:
             self.n_features_in_ = table.shape[1]
         elif table.shape[1] != getattr(self, "n_features_in_", table.shape[1]):
@@ -45,9 +46,18 @@ class StreamEstimator(BaseEstimator):
         if not reset:
             check_is_fitted(self)
         cells = single_column(X, self)
+        self._check_names(X, reset=reset)
         if reset:
             self.n_features_in_ = 1
         return cells
+
+    def _check_names(self, X: Utterances, *, reset: bool) -> None:
+        """Record a DataFrame's columns as ``feature_names_in_``, or refuse others than those."""
+        if reset or (
+            hasattr(self, "feature_names_in_")
+            and (hasattr(X, "columns") or self.n_features_in_ > 1)
+        ):
+            validate_data(self, X, reset=reset, skip_check_array=True, ensure_2d=False)
 
 
 class StreamTransformer(TransformerMixin, StreamEstimator):

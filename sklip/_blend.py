@@ -74,10 +74,11 @@ class BlendClassifier(StreamClassifier):
         if not self.estimators or len(self._weights()) != len(self.estimators):
             raise ValueError("Give some estimators, and either no weights or one for each.")
         names = [name for name, _ in self.estimators]
-        if len({*names, "estimators", "weights"}) < len(names) + 2 or any("__" in n for n in names):
+        own = list(self.get_params(deep=False))
+        if len({*names, *own}) < len(names) + len(own) or any("__" in n for n in names):
             raise ValueError(
                 f"the members are named {names}. Give distinct names without '__', other than"
-                " 'estimators' and 'weights'."
+                f" {own}."
             )
         self.named_estimators_ = Bunch(**{n: clone(e).fit(table, y) for n, e in self.estimators})
         self.spreads_ = 1.0

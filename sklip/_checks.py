@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
-from sklip._stream import Array, Cell, Stream, Utterances, as_table, describe, naming
-from sklip.exceptions import SklipError
+from sklip._stream import NO_SPEECH, Array, Cell, Stream, Utterances, as_table, describe, raise_all
+from sklip._text import fold
+from sklip.exceptions import NoSpeechError, SklipError
 
 
 def single_column(X: Utterances, user: object) -> list[Cell]:
@@ -32,13 +33,30 @@ def check_finite(stream: Stream) -> Stream:
     return stream
 
 
-def check_length(stream: Stream) -> None:
-    """Refuse a clip that is too short to show a movement."""
+def speech_error(stream: Stream, *, still: bool = False) -> SklipError | None:
+    """Return why a clip shows no speech, if it shows none. ``still`` lets resting lips pass."""
     if len(stream) < 3:
-        raise SklipError(
+        return SklipError(
             f"the clip is too short: it has {len(stream)} frames, and at least 3 are needed."
             " Use a longer clip, or remove it."
         )
+    if stream.speech == NO_SPEECH and not still:
+        return NoSpeechError(
+            "the lips do not move: the picture is frozen, or the mouth is covered or at rest."
+            " Film it again, or remove the clip."
+        )
+    return None
+
+
+def check_speech(clips: Sequence[Stream | None], *, still: bool = False) -> None:
+    """Refuse, all at once, the clips that are too short to show a movement, or show none."""
+    errors = {row: clip and speech_error(clip, still=still) for row, clip in enumerate(clips)}
+    raise_all({row: error for row, error in errors.items() if isinstance(error, SklipError)}, clips)
+
+
+def check_moving(clips: Sequence[Stream | None]) -> None:
+    """Refuse the clips in which the lips do not move."""
+    check_speech([clip if clip and clip.speech == NO_SPEECH else None for clip in clips])
 
 
 def check_present(cells: Sequence[Cell], user: object) -> None:
@@ -56,28 +74,6 @@ def present_cells(cells: Sequence[Cell], stream: str = "the stream") -> list[Any
     if present := [cell for cell in cells if cell is not None]:
         return present
     raise SklipError(f"{stream} is missing (None) from every row. Supply it, or drop it.")
-
-
-def feature_streams(cells: Sequence[Cell], width: int | None = None) -> list[Any]:
-    """Check that cells are finite ``(T, width)`` Streams, or None. The first sets the width."""
-    for row, cell in enumerate(cells):
-        if cell is None:
-            continue
-        if isinstance(cell, str) or cell.frames.ndim != 2:
-            found = "a path" if isinstance(cell, str) else f"an array of shape {cell.shape}"
-            raise SklipError(
-                f"{describe(cell, row)}: expected features of shape (time, n_features), and got"
-                f" {found}. Put a feature step first, such as LBPFeatures or MFCCFeatures."
-            )
-        with naming(cell, row):
-            check_finite(cell)
-            width = width or cell.shape[1]
-            if cell.shape[1] != width:
-                raise SklipError(
-                    f"it has {cell.shape[1]} features a frame, where {width} were expected."
-                    " Make the features of all clips with the same steps."
-                )
-    return list(cells)
 
 
 def check_targets(y: ArrayLike | None, cells: Sequence[Cell], user: object) -> Array:
@@ -107,6 +103,15 @@ def check_targets(y: ArrayLike | None, cells: Sequence[Cell], user: object) -> A
 def encode_labels(y: ArrayLike | None, cells: Sequence[Cell], user: object) -> tuple[Array, Array]:
     """Return the sorted classes, and each clip's index into them."""
     classes, labels = np.unique(check_targets(y, cells, user), return_inverse=True)
+    first: dict[str, int] = {}
+    for row, label in enumerate(classes[labels].tolist() if classes.dtype.kind in "OU" else ()):
+        other = first.setdefault(fold(str(label)), row)
+        if labels[other] != labels[row]:
+            raise SklipError(
+                f"{describe(cells[row], row)}: its y is {label!a} and that of row {other} is"
+                f" {classes.tolist()[labels[other]]!a}, which would be two classes of one word."
+                " Spell them alike, as load_folder does."
+            )
     if len(classes) < 2:
         raise SklipError(
             f"y has only one class, {classes.tolist()[0]!r}. Give clips of at least two words."

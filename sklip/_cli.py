@@ -4,6 +4,7 @@ import argparse
 import atexit
 import contextlib
 import gc
+import io
 import os
 import sys
 import warnings
@@ -23,12 +24,20 @@ def _positive(text: str) -> float:
 
 def _parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
-    common.add_argument("--rate", type=_positive, help="frames a second of folders of frames")
+    common.add_argument(
+        "--rate", type=_positive, help="frames a second of arrays and folders of frames"
+    )
     common.add_argument("--jobs", type=int, default=-1, help="cores to use (default: all)")
     common.add_argument("-q", "--quiet", action="store_true", help="show no progress")
     mouths = argparse.ArgumentParser(add_help=False, parents=[common])
     mouths.add_argument("--cropped", action="store_true", help="the clips show only a mouth")
-    reader = argparse.ArgumentParser(add_help=False, parents=[mouths])
+    labels = argparse.ArgumentParser(add_help=False, parents=[mouths])
+    labels.add_argument(
+        "--sentences",
+        action="store_true",
+        help="read the labels as strings of words, as a manifest's transcripts are",
+    )
+    reader = argparse.ArgumentParser(add_help=False, parents=[labels])
     reader.add_argument("folder", metavar="FOLDER", help=_CLIPS)
     reader.add_argument(
         "--method",
@@ -36,9 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         help="default: blend for words, hmm for sentences",
     )
     reader.add_argument(
-        "--sentences",
-        action="store_true",
-        help="read the labels as strings of words, as a manifest's transcripts are",
+        "--skip-bad", action="store_true", help="name the clips that cannot be used, and go on"
     )
 
     parser = argparse.ArgumentParser(
@@ -59,8 +66,9 @@ def _parser() -> argparse.ArgumentParser:
             f"--{form}", dest="format", action="store_const", const=form, help=f"as --format {form}"
         )
     commands.add_parser("evaluate", parents=[reader], help="cross-validate a reader")
-    check = commands.add_parser("check", parents=[mouths], help="list the clips that would fail")
+    check = commands.add_parser("check", parents=[labels], help="list the clips that would fail")
     check.add_argument("folder", metavar="FOLDER", help="any folder of clips, or a CSV manifest")
+    check.set_defaults(method=None)
     preview = commands.add_parser("preview", parents=[mouths], help="draw a clip's track and crops")
     preview.add_argument("file", metavar="FILE")
     preview.add_argument("-o", "--output", metavar="IMAGE", help="default: FILE-preview.png, here")
@@ -82,12 +90,14 @@ def _uncollected() -> Iterator[None]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _uncollected() if arguments is None else contextlib.nullcontext():
             from sklip import _commands
 
         with warnings.catch_warnings():
-            warnings.showwarning = lambda text, *_, **__: print(f"warning: {text}", file=sys.stderr)
+            warnings.showwarning = lambda text, *_, **__: report(text, "warning")
             return getattr(_commands, options.command)(options)
     except BrokenPipeError:  # The reader of our output, such as head, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

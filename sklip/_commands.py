@@ -1,6 +1,7 @@
 """What each command of the command line does."""
 
 import csv
+import io
 import json
 import os
 import sys
@@ -15,10 +16,12 @@ from sklearn.utils import Bunch
 
 import sklip
 from sklip._parallel import in_parallel
-from sklip._reporting import in_our_terms, report
+from sklip._reporting import in_our_terms, printable, report
 from sklip._stream import Array, Clip
 from sklip.exceptions import MissingFileError, SklipError
+from sklip.io._arrays import is_array_file
 from sklip.roi import MouthROITransformer
+from sklip.roi._check import usable_crops
 
 _FOLDS = 5
 _BATCH = 64  # clips that are predicted at once
@@ -26,35 +29,67 @@ _FEW = 8  # clips, below which starting workers costs more than it saves
 
 
 def _clip(path: Any, rate: float | None) -> Any:
-    frames = not isinstance(path, Clip) and os.path.isdir(path)
+    frames = not isinstance(path, Clip) and (os.path.isdir(path) or is_array_file(str(path)))
     return Clip(path, rate=rate) if rate and frames else path
 
 
-def _corpus_and_reader(options: Namespace) -> tuple[Bunch, Pipeline]:
+def _corpus(options: Namespace) -> Bunch:
     corpus = sklip.datasets.load_folder(options.folder, rate=options.rate)
-    if len(corpus.views) > 1:
+    if len(corpus.views) > 1 and options.command != "check":
         raise SklipError(
             f"{options.folder} lists the views {corpus.views}, and the command line reads one."
             " Keep one column of videos, or build a Pipeline in Python."
         )
     corpus.transcripts |= options.sentences
-    make: Any = sklip.make_sentence_reader if corpus.transcripts else sklip.make_word_reader
+    return corpus
+
+
+def _reader(options: Namespace, sentences: bool) -> Pipeline:
+    make: Any = sklip.make_sentence_reader if sentences else sklip.make_word_reader
     reader = make(*[options.method] * bool(options.method), cropped=options.cropped)
     reader[0].set_params(n_jobs=options.jobs, verbose=int(not options.quiet))
     bars = [name for name in reader.get_params() if "neural" in name or "emissions" in name]
     reader.set_params(**{name: int(not options.quiet) for name in bars if name.endswith("verbose")})
-    return corpus, reader
+    return reader
+
+
+def _rows(corpus: Bunch, keep: Array) -> Bunch:
+    columns = {name: corpus[name] for name in ("data", "target", "groups", "splits")}
+    return Bunch(**corpus | {name: v if v is None else v[keep] for name, v in columns.items()})
+
+
+def _cropped(corpus: Bunch, reader: Pipeline, skip_bad: bool) -> Bunch:
+    """Return the corpus as mouth crops. Name every bad clip, and then stop or leave them out."""
+    crops, problems = usable_crops(reader[0], corpus.data)
+    for path, reason in problems.values():
+        report(f"{path}: {reason}", "skipped" if skip_bad else "error")
+    if problems and not (skip_bad and len(problems) < len(crops)):
+        raise SklipError(
+            f"{len(problems)} of {len(crops)} clips cannot be used. Mend them"
+            + ("." if skip_bad else ", or pass --skip-bad to go on without them.")
+        )
+    kept = _rows(Bunch(**corpus | {"data": crops}), ~np.isin(range(len(crops)), [*problems]))
+    if not corpus.transcripts and (lost := sorted({*corpus.target.tolist()} - {*kept.target})):
+        report(f"no clip of {lost} is left, so they cannot be read.", "warning")
+    return kept
 
 
 def train(options: Namespace) -> int:
-    """Fit a preset on all the clips, and save it."""
+    """Fit a preset on all the clips, or on their training split, and save it."""
     if not Path(options.output).absolute().parent.is_dir() or os.path.isdir(options.output):
         raise MissingFileError(f"{options.output}: give a file name in a folder that exists.")
-    corpus, reader = _corpus_and_reader(options)
-    reader.fit(corpus.data, corpus.target)
+    corpus = _corpus(options)
+    if _is_split(corpus):
+        print(
+            f"Leaving out the {np.sum(corpus.splits != 'train')} clips that are not for training."
+        )
+        corpus = _rows(corpus, corpus.splits == "train")
+    reader = _reader(options, corpus.transcripts)
+    corpus = _cropped(corpus, reader, options.skip_bad)
+    reader[1:].fit(corpus.data, corpus.target)
     reader[0].set_params(n_jobs=None, verbose=0)
     sklip.save(reader, options.output)
-    print(f"Trained on {len(corpus.data)} clips, and saved to {options.output}.")
+    print(f"Trained on {len(corpus.data)} clips, and saved to {printable(options.output)}.")
     return 0
 
 
@@ -70,7 +105,8 @@ def _predictions(reader: Any, clips: list[Any]) -> list[Any]:
 
 def _as_text(cell: object) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if str(cell).startswith(("=", "+", "-", "@", "\t", "\r")) else str(cell)
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def predict(options: Namespace) -> int:
@@ -87,6 +123,8 @@ def predict(options: Namespace) -> int:
         rate = rate or getattr(reader[0], "rate_", None)
     table = csv.writer(sys.stdout, lineterminator="\n")
     if options.format == "csv":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
         table.writerow(["file", "prediction"])
     for first in range(0, len(options.files), _BATCH):
         files = options.files[first : first + _BATCH]
@@ -99,12 +137,18 @@ def predict(options: Namespace) -> int:
             elif options.format == "json":
                 print(json.dumps({"file": file, "prediction": words}))
             else:
-                print(f"{file}\t{words}")
+                print(f"{printable(file)}\t{printable(words)}")
     return int(failed)
+
+
+def _is_split(corpus: Bunch) -> bool:
+    return corpus.splits is not None and {"train"} < set(corpus.splits)
 
 
 def _protocol(corpus: Bunch) -> tuple[str, Array]:
     """Return the name of the split, and each clip's fold."""
+    if _is_split(corpus):
+        return "train on the clips marked train, and test on the others", corpus.splits
     if corpus.groups is not None and len(set(corpus.groups)) > 1:
         return f"leave one speaker out, over {len(set(corpus.groups))} speakers", corpus.groups
     order = np.random.default_rng(0).permutation(len(corpus.target))
@@ -118,14 +162,17 @@ def _protocol(corpus: Bunch) -> tuple[str, Array]:
 
 def evaluate(options: Namespace) -> int:
     """Cross-validate a preset, leaving speakers out where they are known."""
-    corpus, reader = _corpus_and_reader(options)
-    (protocol, folds), y = _protocol(corpus), corpus.target
+    corpus = _corpus(options)
+    reader = _reader(options, corpus.transcripts)
+    corpus = _cropped(corpus, reader, options.skip_bad)
+    (protocol, folds), crops, y = _protocol(corpus), corpus.data, corpus.target
     print(f"Protocol: {protocol}.", flush=True)
-    crops, names = reader[0].fit_transform(corpus.data), np.unique(folds)
+    tested = folds != "train" if _is_split(corpus) else np.ones(len(y), bool)
+    names = np.unique(folds[tested])
 
     def run(name: str) -> Array:
-        held = folds == name
-        return clone(reader[1:]).fit(crops[~held], y[~held]).predict(crops[held])
+        taught = folds != name if tested.all() else ~tested
+        return clone(reader[1:]).fit(crops[taught], y[taught]).predict(crops[folds == name])
 
     def figure(rows: Any) -> str:
         if corpus.transcripts:
@@ -137,8 +184,8 @@ def evaluate(options: Namespace) -> int:
     for result, name in zip(results, names):
         heard[folds == name] = result
     for name in names:
-        print(f"{name}: {figure(folds == name)}")
-    print(f"All {len(y)} clips: {figure(slice(None))}")
+        print(f"{printable(name)}: {figure(folds == name)}")
+    print(f"All {tested.sum()} clips: {figure(tested)}")
     return 0
 
 
@@ -147,20 +194,18 @@ def _mouths(options: Namespace) -> MouthROITransformer:
 
 
 def check(options: Namespace) -> int:
-    """Name every clip that would fail."""
-    from sklip.datasets._folder import find_clips
+    """Name every clip that `train` would refuse, and any fault in their labels."""
+    from sklip.datasets._finding import find_clips
 
-    clips = find_clips(options.folder) if os.path.isdir(options.folder) else []
-    if not clips:
-        clips = [
-            c for c in sklip.datasets.load_folder(options.folder).data.ravel() if c is not None
-        ]
+    root, sentences = Path(options.folder), options.sentences
+    clips: list[Any] = find_clips(root) if root.is_dir() else []
+    if not clips or any(clip.parent != root and clip != root for clip in clips):
+        corpus = _corpus(options)
+        clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
     clips = [_clip(clip, options.rate) for clip in clips]
-    problems = sklip.io.check(
-        clips, _mouths(options), n_jobs=options.jobs, verbose=not options.quiet
-    )
-    for path, reason in problems:
-        print(f"{path}: {in_our_terms(reason)}")
+    problems = usable_crops(_reader(options, sentences)[0], clips)[1]
+    for path, reason in problems.values():
+        print(in_our_terms(f"{path}: {reason}"))
     print(f"{len(clips) - len(problems)} of {len(clips)} clips can be used.")
     return int(bool(problems))
 
@@ -172,5 +217,5 @@ def preview(options: Namespace) -> int:
     output = options.output or f"{Path(options.file).absolute().stem}-preview.png"
     display = TrackDisplay.from_estimator(_mouths(options), _clip(options.file, options.rate))
     display.figure_.savefig(output, dpi=110)
-    print(f"Saved {output}.")
+    print(f"Saved {printable(output)}.")
     return 0

@@ -10,6 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
+from sklip._base import fitted_parts
 from sklip._blend import BlendClassifier, class_scores
 from sklip._presets import personal_classifier
 from sklip._rejection import RejectingClassifier
@@ -26,6 +27,10 @@ def last_step(reader: Any, X: Utterances, method: str) -> tuple[Any, Utterances]
     if isinstance(reader, Pipeline):
         return last_step(reader[-1], reader[:-1].transform(X) if len(reader) > 1 else X, method)
     if not hasattr(reader, method):
+        within = [reader.estimator_] if isinstance(reader, RejectingClassifier) else []
+        for member in [*within, *getattr(reader, "named_estimators_", {}).values()]:
+            if any(hasattr(part, method) for part in fitted_parts(member)):
+                return last_step(member, X, method)
         raise TypeError(
             f"{type(reader).__name__} has no {method}. Use a reader whose last step has."
         )
@@ -48,8 +53,10 @@ def align(reader: Any, X: Utterances, y: ArrayLike | None = None) -> list[list[W
     list of lists of Word
         ``(word, start, end)`` in seconds, for each clip.
     """
-    model, X = last_step(reader, X, "align")
-    return model.align(X, y)
+    model, arrived = last_step(reader, X, "align")
+    if y is None and is_classifier(model):  # In a blend, it is not the HMM alone that decides.
+        y = reader.classes_[reader.predict_proba(X).argmax(axis=1)]
+    return model.align(arrived, y)
 
 
 def tune_weights(reader: Any, X: Utterances, y: ArrayLike) -> Any:

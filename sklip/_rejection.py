@@ -13,10 +13,11 @@ from sklearn.utils import check_scalar
 
 from sklip._base import StreamClassifier
 from sklip._blend import class_scores
-from sklip._checks import canonical_order, check_present, encode_labels
+from sklip._checks import canonical_order, check_present, check_speech, encode_labels
 from sklip._parallel import map_cells
 from sklip._signals import grey_clip
-from sklip._stream import Array, Stream, Utterances, as_column
+from sklip._stream import NO_SPEECH, Array, Stream, Utterances, as_column
+from sklip._text import fold
 from sklip.dsp import excursion
 from sklip.exceptions import SklipError
 
@@ -24,7 +25,7 @@ _STILL = 0.35  # of the movement of the quieter training clips, below which a mo
 
 
 def _movement(clip: Stream) -> float:
-    return excursion(clip.frames)
+    return 0.0 if clip.speech == NO_SPEECH else excursion(clip.frames)
 
 
 class RejectingClassifier(StreamClassifier):
@@ -81,6 +82,7 @@ class RejectingClassifier(StreamClassifier):
         classes, labels = encode_labels(y, list(clips[:, 0]), self)
         if self._label(classes) in classes.tolist():
             raise SklipError(f"{self._label(classes)!r} is a class already. Choose another label.")
+        check_speech(list(clips[:, 0]))
         scores, truth = self._held_out_scores(clips, labels, groups)
         scale = scores.std() + 1e-12
         targets = np.eye(len(classes))[truth]
@@ -115,8 +117,9 @@ class RejectingClassifier(StreamClassifier):
         return answers[np.where(accepted, probabilities.argmax(axis=1), -1)]
 
     def _logits(self, X: Utterances) -> Array:
-        clips = self._clips(X, reset=False)
-        return class_scores(self.estimator_, clips) / self.temperature_
+        given = self._clips(X, reset=False)[:, 0]
+        clips = [c.replace(speech=None) if c.speech == NO_SPEECH else c for c in given]
+        return class_scores(self.estimator_, as_column(clips)) / self.temperature_
 
     def _label(self, classes: Array) -> Any:
         if self.label is not None:
@@ -130,14 +133,15 @@ class RejectingClassifier(StreamClassifier):
 
     def _held_out_scores(self, clips: Array, labels: Array, groups: Any) -> tuple[Array, Array]:
         folds = np.empty(len(labels), int)
+        groups = None if groups is None else [fold(str(group)) for group in groups]
         if groups is not None and len(set(groups)) > 1:
             splits = GroupKFold(min(self.cv, len(set(groups)))).split(labels, groups=groups)
-            for fold, (_, rows) in enumerate(splits):
-                folds[rows] = fold
+            for number, (_, rows) in enumerate(splits):
+                folds[rows] = number
         else:
             folds[canonical_order(list(clips[:, 0]), labels)] = np.arange(len(labels)) % self.cv
         scores, truth = [], []
-        for held in (folds == fold for fold in np.unique(folds)):
+        for held in (folds == number for number in np.unique(folds)):
             if len(set(labels[~held])) <= labels.max():
                 raise SklipError(
                     "a fold of the calibration lacks a word. Give at least two clips of each"

@@ -1,22 +1,61 @@
 """What a step takes from a cell: grey pictures, the spoken part, or acoustic features."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from sklip._checks import check_finite
-from sklip._stream import Array, Stream, frozen
+from sklip._parallel import map_cells
+from sklip._stream import NO_SPEECH, Array, Cell, Stream, clip_of, describe, frozen, naming
 from sklip.dsp import MFCC_RATE, as_grey, loud_span, mfcc, speech_span
 from sklip.exceptions import SklipError
 from sklip.io import read_video
+from sklip.io._arrays import is_array_file, read_array
 from sklip.io._container import sound_in
 
 _LOWEST_SAMPLE_RATE = 2000
 _SPEECH_RANGE = 12.0  # decibels between the loud and the quiet moments of an utterance
 
 
+def loaded(cell: Stream | str) -> Stream | str:
+    """Return what an array file holds, and any other cell as it is."""
+    if isinstance(cell, str) and is_array_file(cell):
+        clip = clip_of(cell)
+        return read_array(cell).cut(clip.start, clip.end)
+    return cell
+
+
+def feature_streams(cells: Sequence[Cell], width: int | None = None) -> list[Any]:
+    """Check that cells are finite ``(T, width)`` Streams, or None. The first sets the width."""
+    cells = map_cells(loaded, cells)
+    for row, cell in enumerate(cells):
+        if cell is None:
+            continue
+        if isinstance(cell, str) or cell.frames.ndim != 2:
+            found = "a path" if isinstance(cell, str) else f"an array of shape {cell.shape}"
+            raise SklipError(
+                f"{describe(cell, row)}: expected features of shape (time, n_features), and got"
+                f" {found}. Put a feature step first, such as LBPFeatures or MFCCFeatures."
+                " Reshape landmarks to (time, -1)."
+            )
+        with naming(cell, row):
+            check_finite(cell)
+            width = width or cell.shape[1]
+            if cell.shape[1] != width:
+                raise SklipError(
+                    f"it has {cell.shape[1]} features a frame, where {width} were expected."
+                    " Make the features of all clips with the same steps."
+                )
+    return list(cells)
+
+
 def grey_clip(cell: Stream | str) -> Stream:
     """Return the cell as grey uint8 frames, with ``speech`` filled in from its pixels."""
     clip = read_video(cell, grey=True) if isinstance(cell, str) else check_finite(cell)
     clip = clip.replace(frames=frozen(as_grey(clip.frames)))
+    if clip.speech == NO_SPEECH:
+        return clip
     return clip.replace(speech=in_seconds(spoken(clip), clip.rate))
 
 
@@ -32,6 +71,8 @@ def centred(frames: Array, span: slice) -> Array:
 
 def spoken(stream: Stream) -> slice:
     """Return the frames of a stream that are speech, and not idle."""
+    if stream.speech == NO_SPEECH:
+        return slice(0, len(stream))
     if stream.speech is None:
         return speech_span(stream.frames, stream.rate)
     first = min(max(0, round(stream.speech[0] * stream.rate)), len(stream) - 1)

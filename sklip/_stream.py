@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +21,9 @@ Utterances: TypeAlias = Any
 
 #: Frames a second of bare arrays and of folders of frames.
 DEFAULT_RATE = 25.0
+#: The ``speech`` of a clip in which the lips do not move.
+NO_SPEECH = (0.0, 0.0)
+_LISTED = 200  # bad clips that one error names
 
 
 class Word(NamedTuple):
@@ -49,7 +52,7 @@ class Stream:
         The file that the frames came from, for error messages.
     speech : (start, end), optional
         The seconds that hold speech. Feature transformers fill it in, from the movement of
-        the pixels or from the loudness.
+        the pixels or from the loudness. It is ``(0, 0)`` where the lips do not move.
 
     Examples
     --------
@@ -88,7 +91,7 @@ class Stream:
             soundtrack=soundtrack,
             words=None if words is None else _timed_words(words),
             source=None if source is None else str(os.fspath(source)),
-            speech=speech,
+            speech=None if speech is None else (float(speech[0]), float(speech[1])),
         )
 
     @property
@@ -138,6 +141,12 @@ class Stream:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.frames, dtype=dtype, copy=copy)
+
+    def __float__(self) -> float:
+        raise SklipError(
+            "a Stream has a vector for each frame, and this estimator takes one for each clip. Put"
+            " StreamVectorizer before it, or use LBPTOPFeatures in place of LBPFeatures."
+        )
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A Stream is immutable. Use stream.replace({name}=...).")
@@ -250,6 +259,19 @@ def naming(cell: Cell, row: int) -> Iterator[None]:
     except SklipError as error:
         cause = str(error).removeprefix(f"{cell}: ")
         raise type(error)(f"{describe(cell, row)}: {cause}") from error.__cause__
+
+
+def raise_all(errors: Mapping[int, SklipError], cells: Sequence[Cell]) -> None:
+    """Raise the first of the rows' errors, if there are any, with a line for each of the others."""
+    if not errors:
+        return
+    lines = [
+        f"{describe(cells[row], row)}: {str(error).removeprefix(f'{cells[row]}: ')}"
+        for row, error in sorted(errors.items())
+    ]
+    if len(lines) > _LISTED:
+        lines[_LISTED:] = [f"{len(lines) - _LISTED} more cannot be used: see sklip.io.check."]
+    raise type(errors[min(errors)])("\n".join(lines))
 
 
 def as_table(X: Utterances) -> Array:

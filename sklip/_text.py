@@ -57,3 +57,13 @@ def is_parted(transcripts: Iterable[Any]) -> bool:
 def syllables(words: Sequence[str]) -> list[str]:
     """Part Chinese and Japanese words into their characters. Other words stay whole."""
     return [part for word in words for part in _SYLLABLE.split(word) if part]
+
+
+def as_transcripts(y: Any) -> list[Any]:
+    """Return one entry a clip, from a string, a sequence, or a table of one column."""
+    if y is None or isinstance(y, str):
+        return [y]
+    if getattr(y, "ndim", 1) == 2:
+        y = np.asarray(y)
+        return (y[:, 0] if y.shape[1] == 1 else y).tolist()
+    return list(y)

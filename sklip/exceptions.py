@@ -2,6 +2,7 @@
 
 #: The way out for clips that show only a mouth. The command line swaps in its own.
 CROPPED_ADVICE = "MouthROITransformer(detector=None), or cropped=True in a preset"
+UNCROPPED_ADVICE = "Train with a detector, as presets do without cropped=True"
 
 
 class SklipError(ValueError):
@@ -17,7 +18,11 @@ class MissingFileError(ReadError, FileNotFoundError):
 
 
 class NoFaceError(SklipError):
-    """A clip in which too few frames show a face."""
+    """A clip in which too few frames show a mouth."""
+
+
+class NoSpeechError(SklipError):
+    """A clip in which the lips do not move."""
 
 
 class ModelsUnavailableError(SklipError):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer
 
+from sklip._text import as_transcripts, fold, is_parted, split_words, syllables
 from sklip.exceptions import SklipError
 
 __all__ = ["WordErrors", "wer_scorer", "word_error_rate", "word_errors"]
@@ -35,8 +35,9 @@ def word_errors(y_true: ArrayLike, y_pred: ArrayLike) -> WordErrors:
 
     Parameters
     ----------
-    y_true, y_pred : str or array-like of str
-        Words separated by white space. Case matters.
+    y_true, y_pred : str or array-like of str or of lists of words
+        Case and punctuation do not count. Chinese and Japanese are counted by characters,
+        unless ``y_true`` marks off their words.
 
     Returns
     -------
@@ -49,7 +50,9 @@ def word_errors(y_true: ArrayLike, y_pred: ArrayLike) -> WordErrors:
     """
     import jiwer
 
-    truth, heard = ([" ".join(str(v).split()) for v in np.ravel(y)] for y in (y_true, y_pred))
+    given = as_transcripts(y_true), as_transcripts(y_pred)
+    part = list if is_parted(given[0]) else syllables
+    truth, heard = ([fold(" ".join(part(split_words(text)))) for text in y] for y in given)
     if len(truth) != len(heard):
         raise SklipError(f"y_true has {len(truth)} clips and y_pred {len(heard)}. Give one each.")
     if not any(truth):

@@ -11,6 +11,7 @@ from scipy.signal import correlate
 from sklip import MouthROITransformer, make_sentence_reader
 from sklip.datasets import GRID_GRAMMAR, load_grid
 from sklip.exceptions import SklipError
+from sklip.io import check
 
 AWKWARD = Path(os.environ.get("SKLIP_TEST_DATA", "none")) / "awkward"
 
@@ -49,3 +50,36 @@ def test_lossy_files_track_and_last_as_long(path, data, detector):
 def test_bad_files_are_refused_by_name(path, data, detector):
     with pytest.raises(SklipError, match=re.escape(f"{path.name} (row 0): ")):
         MouthROITransformer(detector).fit([path])
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("beside_a_larger_portrait.mp4", "bin blue at f two now"),
+        ("hdr10.mov", "bin blue at f two now"),
+        ("sgib8n.mpg", "set green in b eight now"),
+    ],
+)
+def test_hard_files_are_read(name, words, reader, data):
+    assert reader.predict([data / "hard/read" / name]).tolist() == [words]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("black_mouth_crop.mp4", "a face was found in 0"),
+        ("camera_stalls.mkv", "stands still from 0.8 s to 2.2 s"),
+        ("frozen_face.mp4", "the lips do not move"),
+        ("lfs_pointer.mp4", "Git LFS pointer"),
+        ("mouth_covered.mp4", "the mouth is covered"),
+        ("mouth_out_of_frame.mp4", "out of the picture"),
+    ],
+)
+def test_hard_files_give_no_words(name, cause, reader, data):
+    path = data / "hard/refuse" / name
+    assert cause in check([path])[0].reason
+    if name == "frozen_face.mp4":
+        assert reader.predict([path]).tolist() == [""]
+    else:
+        with pytest.raises(SklipError, match=cause):
+            reader.predict([path])

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from sklip._cli import main
 from sklip.datasets import make_talking_faces
+from sklip.datasets._synthetic import write_video
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +90,38 @@ def test_a_real_speaker_needs_two_options(run, data, tmp_path):
     folder = data / "miracl-words/F01"
     assert run("train", folder, "-o", tmp_path / "m", "--rate", 15, "--cropped")[0] == 0
     assert run("predict", tmp_path / "m", folder / "words/07/01")[1].endswith("\t07\n")
+
+
+def test_bad_clips_are_listed_at_once_and_can_be_skipped(run, lips, mouths, tmp_path):
+    folder = shutil.copytree(lips, tmp_path / "clips")
+    clip = mouths.data[0].replace(soundtrack=None)
+    write_video(clip.replace(frames=clip.frames[10:12]), folder / "speaker1/mama/short.mp4")
+    # Enough frames at its own rate, but not at that of the others.
+    write_video(
+        clip.replace(frames=clip.frames[10:14], rate=100), folder / "speaker2/mama/fast.mp4"
+    )
+    status, out, _ = run("check", folder, "--cropped")
+    assert status == 1 and "short.mp4" in out and "fast.mp4" in out and "12 of 14" in out
+    for command in (["evaluate"], ["train", "-o", tmp_path / "m"]):
+        status, _, err = run(*command, folder, "--cropped")
+        assert status == 1 and all(text in err for text in ("short.mp4", "fast.mp4", "--skip-bad"))
+        status, out, err = run(*command, folder, "--cropped", "--skip-bad")
+        assert status == 0 and "12 clips" in out and err.count("skipped: ") == 2
+
+
+def test_splits_are_kept_apart(run, lips, tmp_path):
+    for speaker, split in (("speaker1", "train"), ("speaker2", "Test")):
+        shutil.copytree(lips / speaker, tmp_path / "clips" / split)
+    out = run("evaluate", tmp_path / "clips", "--cropped")[1]
+    assert "test: accuracy" in out and "All 6 clips" in out
+    assert "Trained on 6" in run("train", tmp_path / "clips", "--cropped", "-o", tmp_path / "m")[1]
+
+
+def test_names_cannot_steer_a_terminal_or_a_spreadsheet(run, lips, tmp_path):
+    run("train", lips, "-o", tmp_path / "m", "--cropped")
+    clip = shutil.copy(lips / "speaker1/mama/1.mp4", tmp_path / "я\r=1+1\x1b[2J.mp4")
+    _, out, err = run("predict", tmp_path / "m", clip, "\x1b[2J")
+    assert "\\r=1+1\\x1b" in out and "\x1b" not in out + err
+    command = [sys.executable, "-m", "sklip", "predict", tmp_path / "m", clip, "--csv"]
+    out = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert len(out.splitlines()) == 2 and "я" in out.decode()

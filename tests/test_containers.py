@@ -52,9 +52,7 @@ def test_no_frame_outlives_its_clip(tmp_path):
 
 @pytest.mark.parametrize("matrix", [1, 8, 10, 14])
 def test_any_colour_matrix_is_read(matrix, tmp_path):
-    path = encode(
-        tmp_path / "a.mp4", prepare=lambda s: setattr(s.cctx, "colorspace", matrix)
-    )
+    path = encode(tmp_path / "a.mp4", prepare=lambda s: setattr(s.cctx, "colorspace", matrix))
     assert np.abs(read_video(path).frames[0, ..., 1] - PICTURE.astype(int)).mean() < 3
 
 

@@ -59,7 +59,9 @@ def test_frames_are_read_in_natural_order(frames):
 
 def test_two_series_are_named(frames):
     shutil.copy(frames / "color_1.png", frames / "depth_1.png")
-    with pytest.raises(ReadError, match=r"color_#\.png \(12 files\) and depth_#\.png"):
+    assert len(read_video(frames)) == 12
+    shutil.copy(frames / "color_1.png", frames / "left_1.png")
+    with pytest.raises(ReadError, match=r"color_#\.png \(12 files\) and .* left_#\.png"):
         read_video(frames)
 
 

@@ -105,7 +105,8 @@ def test_an_excerpt_equals_a_cut_of_the_whole(start, mouths, tmp_path):
         tmp_path / "a.mp4",
     )
     write_video(
-        mouths.data[0].replace(frames=np.zeros((150, 48, 64), np.uint8)), tmp_path / "b.mp4"
+        mouths.data[0].replace(frames=np.vstack([c.frames for c in mouths.data[8:16]])),
+        tmp_path / "b.mp4",
     )
     whole = read_video(tmp_path / "a.mp4", grey=True).cut(start, start + 1)
     clips = [

@@ -76,6 +76,14 @@ def test_a_network_fuses_with_audio_and_aligns(said, capsys):
     assert "Training" in capsys.readouterr().err and torch.equal(state, torch.get_rng_state())
 
 
+def test_an_adapted_reader_still_aligns_and_tunes(mouths):
+    reader = sklip.make_word_reader("hmm", cropped=True).fit(mouths.data[:18], mouths.target[:18])
+    X, y = mouths.data[18:], mouths.target[18:]
+    adapted = sklip.adapt(reader, X, y)
+    assert sklip.align(adapted, X) == sklip.align(reader, X, y)
+    assert sklip.tune_weights(adapted, X, y) is adapted
+
+
 def test_seeds_change_a_network(mouths):
     pytest.importorskip("torch")
     a, b = (
@@ -139,7 +147,7 @@ def test_an_overconfident_member_does_not_drown_a_balanced_blend(mouths):
     assert blend(weights=[0, 2]).std() == pytest.approx(2)
 
 
-@pytest.mark.parametrize("names", [("a", "a"), ("a", "weights"), ("a", "b__c")])
+@pytest.mark.parametrize("names", [("a", "a"), ("a", "weights"), ("a", "balance"), ("a", "b__c")])
 def test_members_need_names_of_their_own(names, mouths):
     blend = sklip.BlendClassifier([(name, sklip.make_word_reader()) for name in names])
     with pytest.raises(ValueError, match="distinct names"):

@@ -1,11 +1,7 @@
-import hashlib
-import http.server
 import os
 import pickle
 import shutil
-import threading
 import tracemalloc
-from functools import partial
 
 import cv2
 import numpy as np
@@ -18,7 +14,7 @@ from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer, St
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ModelsUnavailableError, NoFaceError
 from sklip.io._video import Footage
-from sklip.roi import _cache, _models, _transformer
+from sklip.roi import _cache, _transformer
 from sklip.roi._cache import ClipCache
 
 
@@ -146,20 +142,3 @@ def test_a_fitted_transformer_never_switches(models, face, tmp_path, monkeypatch
     monkeypatch.setenv("SKLIP_MODELS", str(tmp_path))
     with pytest.raises(ModelsUnavailableError, match="missing"):
         fitted.transform([face])
-
-
-def test_models_are_downloaded_and_checked(tmp_path, monkeypatch):
-    (tmp_path / "m").write_bytes(b"weights")
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(_models, "URL", f"http://127.0.0.1:{server.server_port}/{{name}}")
-        monkeypatch.setattr(_models, "cache_folder", lambda: tmp_path / "cache")
-        monkeypatch.setattr(_models, "MODELS", {"m": ("0" * 64, 1)})
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.delenv("SKLIP_MODELS")
-        with pytest.raises(ModelsUnavailableError, match="downloading m failed"):
-            _models.model_folder()
-        _models.MODELS["m"] = (hashlib.sha256(b"weights").hexdigest(), 1)
-        assert (_models.model_folder() / "m").read_bytes() == b"weights"
-        server.shutdown()

@@ -1,6 +1,12 @@
 """Public corpora, and synthetic talking faces."""
 
-from sklip.datasets._corpora import GRID_GRAMMAR, load_avletters, load_grid, load_miracl
+from sklip.datasets._corpora import (
+    GRID_GRAMMAR,
+    load_avletters,
+    load_grid,
+    load_lombard_grid,
+    load_miracl,
+)
 from sklip.datasets._fetch import fetch_grid, fetch_lombard_grid
 from sklip.datasets._folder import load_folder
 from sklip.datasets._synthetic import make_talking_faces
@@ -12,6 +18,7 @@ __all__ = [
     "load_avletters",
     "load_folder",
     "load_grid",
+    "load_lombard_grid",
     "load_miracl",
     "make_talking_faces",
 ]

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import tempfile
 import zipfile
 from collections.abc import Iterable
@@ -11,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
-from sklip.datasets._corpora import corpus_files, grid_sentence, load_grid
+from sklip.datasets._corpora import load_grid, load_lombard_grid
 from sklip.exceptions import ReadError
 from sklip.io._download import cache_folder, download, write_problem
 
@@ -24,8 +23,6 @@ CHECKSUMS = {
     "lombardgrid_side.zip": "md5:7fdc4b94f1b04de896e890f4ade355e0",
     "lombardgrid_audio.zip": "md5:fa0cfc739705323b53ba50e148b3a144",
 }
-_LOMBARD_COLUMNS = {"front": "*.mov", "side": "*.mov", "audio": "*.wav"}
-_LOMBARD_CORRUPT = {"s32_l_pwip9p", "s32_p_bwwj2n", "s33_l_pwajza", "s33_p_sgwq2s"}
 
 
 def _unpacked(url: str, name: str, home: str | os.PathLike[str] | None, progress: bool) -> Path:
@@ -105,33 +102,13 @@ def fetch_lombard_grid(
     Returns
     -------
     Bunch
-        ``data``: paths, in the ``columns`` front, side and audio. ``target``: transcripts.
-        ``groups``: speakers. ``lombard``: whether each was spoken in noise. ``skipped``: the
-        recordings that are left out, each with the reason.
+        As `load_lombard_grid` gives it.
     """
-    files = []
-    for column, pattern in _LOMBARD_COLUMNS.items():
+    for column in ("front", "side", "audio"):
         folder = _unpacked(LOMBARD_URL, f"lombard/lombardgrid_{column}.zip", data_home, progress)
-        files.append({path.stem: str(path) for path in corpus_files(folder, pattern)})
-    kept, skipped = {}, {}
-    for stem in sorted(set().union(*files)):
-        name = re.fullmatch(r"(s\d+)_([lp])_(\w{6})", stem)
-        if name is None or not grid_sentence(name[3]):
-            skipped[stem] = "its name does not spell what was said"
-        elif stem in _LOMBARD_CORRUPT or not all(stem in column for column in files):
-            skipped[stem] = "one of its three files is corrupt or missing"
-        else:
-            kept[stem] = name
-    data = np.array([[column[stem] for column in files] for stem in kept], dtype=object)
+    corpus = load_lombard_grid(folder.parent)
     if as_frame:
         import pandas as pd
 
-        data = pd.DataFrame(data, columns=list(_LOMBARD_COLUMNS))
-    return Bunch(
-        data=data,
-        target=np.array([grid_sentence(name[3]) for name in kept.values()]),
-        groups=np.array([name[1] for name in kept.values()]),
-        lombard=np.array([name[2] == "l" for name in kept.values()]),
-        columns=list(_LOMBARD_COLUMNS),
-        skipped=skipped,
-    )
+        corpus.data = pd.DataFrame(corpus.data, columns=corpus.columns)
+    return corpus

@@ -1,6 +1,6 @@
 """Signal processing on plain arrays, time first."""
 
-from sklip.dsp._activity import excursion, loud_span, speech_span
+from sklip.dsp._activity import excursion, loud_span, speech_span, thumbnails
 from sklip.dsp._dct import dct_coefficients
 from sklip.dsp._image import as_grey, as_pixels, halve, resize
 from sklip.dsp._lbp import lbp_codes, lbp_histograms, lbp_top
@@ -46,5 +46,6 @@ __all__ = [
     "splice",
     "steady_rate",
     "stretch",
+    "thumbnails",
     "ticks",
 ]

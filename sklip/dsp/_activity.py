@@ -19,14 +19,19 @@ def _averager(size: int, n: int) -> Array:
     return member / member.sum(axis=0)
 
 
+def thumbnails(frames: Array, shape: tuple[int, int]) -> Array:
+    """Return float32 ``(T, *shape)`` means of blocks of grey frames. None is enlarged."""
+    rows, columns = map(_averager, frames.shape[1:], shape)
+    step = max(1, 2**14 // frames[0].size)  # frames that stay in the processor's cache
+    pieces = (frames[i : i + step].astype("f") @ columns for i in range(0, len(frames), step))
+    return rows.T @ np.concatenate(list(pieces))
+
+
 def _coarse(frames: Array) -> Array:
     """Return one vector a frame: features as they are, and images as thumbnails."""
     if frames.ndim != 3:
         return frames.reshape(len(frames), -1).astype(np.float32, copy=False)
-    rows, columns = map(_averager, frames.shape[1:], _THUMBNAIL)
-    step = max(1, 2**14 // frames[0].size)  # frames that stay in the processor's cache
-    pieces = (frames[i : i + step].astype("f") @ columns for i in range(0, len(frames), step))
-    points = (rows.T @ np.concatenate(list(pieces))).reshape(len(frames), -1)
+    points = thumbnails(frames, _THUMBNAIL).reshape(len(frames), -1)
     return points - points.mean(axis=1, keepdims=True)  # A flicker is not a movement.
 
 

@@ -14,8 +14,9 @@ def as_pixels(frames: Array) -> Array:
     # Three columns of pixels are no clip, but one RGB image looks like that.
     if frames.shape[3:] not in ((), (3,)) or frames.ndim < 3 or min(frames.shape[1:3]) < 5:
         raise SklipError(
-            f"its frames have shape {frames.shape}, which is not video."
-            " Give (time, height, width) for grey or (time, height, width, 3) for RGB."
+            f"its frames have shape {frames.shape}, which is not video. Give (time, height, width)"
+            " for grey or (time, height, width, 3) for RGB. Landmarks are features already:"
+            " reshape them to (time, -1), and give them to a classifier without this step."
         )
     if frames.dtype == np.uint8:
         return frames

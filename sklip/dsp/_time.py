@@ -4,6 +4,8 @@ import numpy as np
 
 from sklip._stream import Array
 
+_STALL = 0.3  # seconds between frames, past which no movement can be guessed
+
 
 def interpolate(frames: Array, positions: Array) -> Array:
     """Read frames at fractional indices, linearly. The ends are held, and uint8 stays uint8."""
@@ -43,6 +45,9 @@ def at_rate(frames: Array, times: Array, duration: float, rate: float) -> Array:
     steady = np.arange(max(1, round(duration * rate))) / rate
     positions = np.interp(steady, times, np.arange(len(times)))
     whole = np.rint(positions).astype(np.intp)
+    before = positions.astype(np.intp)
+    stalled = np.diff(times, append=times[-1])[before] > _STALL  # The picture stands, as on screen.
+    positions = np.where(stalled, before, positions)
     # Blending blurs texture, so a real frame within a quarter of a tick is taken as it is.
     positions = np.where(np.abs(times[whole] - steady) * rate <= 0.25, whole, positions)
     if len(positions) == len(frames) and np.array_equal(positions, np.arange(len(frames))):

@@ -12,13 +12,11 @@ from sklip._base import StreamClassifier
 from sklip._checks import (
     canonical_order,
     check_choice,
-    check_length,
     check_present,
+    check_speech,
     encode_labels,
-    feature_streams,
 )
-from sklip._parallel import map_cells
-from sklip._signals import spoken
+from sklip._signals import feature_streams, spoken
 from sklip._stream import Array, Stream, Utterances
 from sklip.dsp import principal_axes, stretch
 from sklip.embedding import _decoding as decoding
@@ -148,7 +146,7 @@ class GraphEmbeddingClassifier(StreamClassifier):
         cells = self._column(X, reset=reset)
         check_present(cells, self)
         clips = feature_streams(cells, None if reset else self.components_.shape[2])
-        map_cells(check_length, clips)
+        check_speech(clips)
         return clips
 
     def _centred(self, frames: Array) -> Array:

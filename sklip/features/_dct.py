@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._checks import canonical_order, check_length, present_cells
+from sklip._checks import canonical_order, check_speech, present_cells
 from sklip._parallel import map_cells
 from sklip._signals import centred, grey_clip, spoken
 from sklip._stream import Array, Stream, Utterances, as_column, frozen
@@ -94,8 +94,9 @@ class DCTLDAMLLT(SupervisedProjection):
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column. A missing stream stays None."""
-        cells = self._column(X, reset=False)
-        return as_column(map_cells(lambda c: self._project(self._dct(grey_clip(c))), cells))
+        clips = map_cells(grey_clip, self._column(X, reset=False))
+        check_speech(clips, still=True)
+        return as_column(map_cells(lambda clip: self._project(self._dct(clip)), clips))
 
     def _fit(self, X: Utterances, y: Any) -> list[Stream | None]:
         self._check_parameters()
@@ -103,6 +104,7 @@ class DCTLDAMLLT(SupervisedProjection):
         check_scalar(self.n_static, "n_static", Integral, min_val=1)
         check_scalar(self.rate, "rate", Real, min_val=1)
         clips = map_cells(grey_clip, self._column(X, reset=True))
+        check_speech(clips)
         self._choose_coefficients(clips)
         cosines = map_cells(self._dct, clips)
         alignment = frame_classes(cosines, y, self.rate, self, self.use_audio)
@@ -133,7 +135,6 @@ class DCTLDAMLLT(SupervisedProjection):
 
     def _dct(self, clip: Stream) -> Stream:
         self._check_shape(clip)
-        check_length(clip)
         span = spoken(clip)
         frames = centred(dct_coefficients(clip.frames, self.coefficients_), span)
         if self.normalize:

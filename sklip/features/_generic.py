@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 
 from sklip._base import StreamTransformer
-from sklip._checks import canonical_order, check_finite, check_present, present_cells, single_column
+from sklip._checks import canonical_order, check_finite, check_moving, check_present, present_cells
 from sklip._parallel import map_cells
-from sklip._signals import grey_clip, spoken
+from sklip._signals import grey_clip, loaded, spoken
 from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen, naming
 from sklip.dsp import stretch
 from sklip.exceptions import SklipError
@@ -19,6 +19,7 @@ from sklip.exceptions import SklipError
 
 def _vectors(cell: Stream | str, width: int | None = None) -> Stream:
     """Return a stream with one vector a frame. Images are turned grey and flattened."""
+    cell = loaded(cell)
     clip = grey_clip(cell) if isinstance(cell, str) or cell.frames.ndim > 2 else check_finite(cell)
     clip = clip.replace(frames=clip.frames.reshape(len(clip), -1))
     if width not in (None, clip.shape[1]):
@@ -78,6 +79,7 @@ class StreamVectorizer(StreamTransformer):
         """Return float32 ``(n_clips, n_frames * width_)``."""
         cells = self._column(X, reset=False)
         check_present(cells, self)
+        check_moving([cell if isinstance(cell, Stream) else None for cell in cells])
         return np.array(map_cells(self._vector, cells))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
@@ -128,7 +130,7 @@ class FrameTransformer(StreamTransformer):
 
     def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
         """Fit the transformer on the frames of all clips."""
-        cells = single_column(X, self)
+        cells = self._column(X, reset=True)
         width = _width(cells)
         clips: list[Any] = map_cells(lambda cell: _vectors(cell, width), cells)
         rows = [row for row, clip in enumerate(clips) if clip is not None]
@@ -137,7 +139,7 @@ class FrameTransformer(StreamTransformer):
         if y is not None:
             y = np.repeat(np.asarray(y)[rows], [len(clips[row]) for row in rows], axis=0)
         self.transformer_ = clone(self.transformer).fit(frames, y)
-        self.width_, self.n_features_in_ = width, 1
+        self.width_ = width
         return self
 
     def transform(self, X: Utterances) -> Array:

@@ -1,5 +1,7 @@
 """The shape of the lips, from the face mesh."""
 
+import itertools
+
 import numpy as np
 
 from sklip._base import StatelessTransformer
@@ -10,7 +12,7 @@ from sklip.exceptions import NoFaceError
 from sklip.io._video import Footage, open_video
 from sklip.roi._blazeface import BlazeFaceDetector, face_mesh, face_of_mesh
 from sklip.roi._models import model_folder
-from sklip.roi._tracker import check_gaps
+from sklip.roi._screening import Fault, Gap, check_gaps
 
 #: The pairs of mesh points whose distances are measured.
 MEASURES = {
@@ -61,7 +63,9 @@ class LipGeometry(StatelessTransformer):
                 f"a near-frontal face was found in {len(found)} of {len(times)} frames."
                 " LipGeometry needs the whole face: give it the clips, and not crops of them."
             )
-        check_gaps(np.array(times), np.isin(times, [*found]), _MAX_GAP)
+        step = float(np.median(np.diff(times))) if len(times) > 1 else 0
+        gaps = [Gap(a + step, b, Fault.NO_FACE, False) for a, b in itertools.pairwise(found)]
+        check_gaps(gaps, _MAX_GAP)
         values = bridged(np.array([*found.values()], "f"), np.array([*found]), np.array(times))
         if isinstance(cell, Stream):
             return cell.replace(frames=frozen(values))

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from sklip._base import StatelessTransformer
-from sklip._checks import check_counts, check_length, check_present
+from sklip._checks import check_counts, check_present, check_speech
 from sklip._parallel import map_cells
 from sklip._signals import grey_clip, spoken
 from sklip._stream import Array, Stream, Utterances, frozen
@@ -110,7 +110,9 @@ class LBPTOPFeatures(StatelessTransformer):
         self._check_parameters()
         cells = self._column(X, reset=False)
         check_present(cells, self)
-        return np.array(map_cells(self._transform_one, cells))
+        clips = map_cells(grey_clip, cells)
+        check_speech(clips)
+        return np.array(map_cells(self._transform_one, clips))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Return a name for each output column."""
@@ -125,7 +127,6 @@ class LBPTOPFeatures(StatelessTransformer):
     def _transform_one(self, cell: Stream | str) -> Array:
         clip = grey_clip(cell)
         _check_fits(clip, self.blocks)
-        check_length(clip)
         frames = stretch(clip.frames[spoken(clip)], self.n_frames)
         views = (frames, frames[:, :, ::-1])[: 1 + bool(self.mirror)]
         return np.mean([np.sqrt(lbp_top(v, self.radius, self.blocks)) for v in views], axis=0)

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
 
 from sklip._base import StreamTransformer
-from sklip._checks import check_present, feature_streams, present_cells
+from sklip._checks import check_moving, check_present, present_cells
 from sklip._parallel import map_cells
+from sklip._signals import feature_streams
 from sklip._stream import Array, Stream, Utterances, as_column, frozen, naming
 from sklip.dsp import lda_mllt, sample, splice, ticks
 from sklip.exceptions import SklipError
@@ -37,6 +38,7 @@ def frame_classes(
     use_audio: bool = True,
 ) -> Alignment:
     """Align the clips that are present to the states of their words."""
+    check_moving(streams)
     table = as_column(streams)
     transcripts = split_transcripts(y, table, user)
     vocabulary = vocabulary_of(transcripts)
@@ -139,8 +141,8 @@ class LDAMLLT(SupervisedProjection):
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Learn the projection from features, and from labels or transcripts."""
         self._check_parameters()
-        table = self._table(X, reset=True)
-        columns = [present_cells(feature_streams(c), f"stream {i}") for i, c in enumerate(table.T)]
+        table = np.hstack([as_column(feature_streams(c)) for c in self._table(X, reset=True).T])
+        columns = [present_cells(cells, f"stream {i}") for i, cells in enumerate(table.T)]
         self.widths_ = [column[0].shape[1] for column in columns]
         self.rate_ = max(float(np.median([s.rate for s in column])) for column in columns)
         moments = [_moments(column) for column in columns]
@@ -163,8 +165,8 @@ class LDAMLLT(SupervisedProjection):
         return as_column(map_cells(project, self._joined(self._table(X, reset=False))))
 
     def _joined(self, table: Array) -> list[Stream | None]:
-        for cells, width in zip(table.T, self.widths_):
-            feature_streams(cells, width)
+        table = np.hstack([as_column(feature_streams(*c)) for c in zip(table.T, self.widths_)])
+        for cells in table.T:
             if table.shape[1] > 1:
                 check_present(cells, self)
         joined: list[Stream | None] = []

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from sklip._checks import feature_streams
+from sklip._signals import feature_streams
 from sklip._stream import Array, Cell, Stream
 from sklip.dsp import sample
 from sklip.hmm._mixtures import Mixtures

@@ -110,15 +110,20 @@ def _with_pauses(
     words: list[tuple[int, int, int]],
     pauses: list[tuple[int, int]],
     penalty: float = 0.0,
+    skips: Sequence[tuple[int, int]] = (),
 ) -> Graph:
     silences = [(SILENCE, *pause) for pause in pauses if topology.silence]
-    return Graph(topology, words + silences, pauses, penalty)
+    return Graph(topology, words + silences, [*pauses, *skips], penalty)
 
 
-def slot_graph(topology: Topology, slots: Sequence[Sequence[int]]) -> Graph:
-    """Return the graph of one word from each slot in turn."""
+def slot_graph(
+    topology: Topology, slots: Sequence[Sequence[int]], optional: Sequence[bool] = ()
+) -> Graph:
+    """Return the graph of one word from each slot in turn, or none from an ``optional`` one."""
     words = [(word, 2 * i + 1, 2 * i + 2) for i, slot in enumerate(slots) for word in slot]
-    return _with_pauses(topology, words, [(2 * i, 2 * i + 1) for i in range(len(slots) + 1)])
+    pauses = [(2 * i, 2 * i + 1) for i in range(len(slots) + 1)]
+    skips = [(2 * i + 1, 2 * i + 3) for i, skip in enumerate(optional) if skip]
+    return _with_pauses(topology, words, pauses, skips=skips)
 
 
 def transcript_graph(topology: Topology, transcript: Sequence[int]) -> Graph:

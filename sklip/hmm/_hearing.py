@@ -1,7 +1,6 @@
 """Aligning by the soundtracks, where they prove to hold the transcripts."""
 
 import itertools
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -96,14 +95,8 @@ def _hear(
     return Heard(corpus.topology, *kept)
 
 
-_LAST_HEARD: dict[Hashable, Heard | None] = {}
-
-
 def hear(rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker) -> Heard | None:
-    """Align the believable soundtracks, if there are any.
-
-    The last answer is kept, because the steps of a Pipeline ask the same in turn.
-    """
+    """Align the believable soundtracks, if there are any."""
     sounds = {
         i: sound
         for i, row in enumerate(rows)
@@ -111,14 +104,7 @@ def hear(rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker) 
     }
     # An order of the sounds' own, in which every step finds them, whatever its stream is.
     order = sorted(sounds, key=lambda i: (rows[i].words, sounds[i].digest))
-    known = [None if row.bounds is None else row.bounds.tobytes() for row in rows]
-    key = tuple((sounds[i].digest, rows[i].words, known[i]) for i in order), n_words, rate, make
-    try:
-        heard = _LAST_HEARD[key]
-    except KeyError:
-        heard = _hear([rows[i] for i in order], [sounds[i] for i in order], n_words, rate, make)
-        _LAST_HEARD.clear()
-        _LAST_HEARD[key] = heard
+    heard = _hear([rows[i] for i in order], [sounds[i] for i in order], n_words, rate, make)
     if heard is None:
         return None
     return Heard(heard.topology, *({order[k]: v for k, v in part.items()} for part in heard[1:]))

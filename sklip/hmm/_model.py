@@ -11,8 +11,8 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sklip._base import StreamEstimator
-from sklip._checks import check_choice, present_cells
-from sklip._stream import Array, Stream, Utterances, Word, as_column
+from sklip._checks import check_choice, check_moving, present_cells
+from sklip._stream import NO_SPEECH, Array, Stream, Utterances, Word, as_column
 from sklip.dsp import sample
 from sklip.exceptions import SklipError
 from sklip.hmm import _hmmlearn
@@ -24,7 +24,7 @@ from sklip.hmm._graph import Graph, slot_graph, transcript_graph
 from sklip.hmm._hearing import hear
 from sklip.hmm._topology import SharedStates, TopologyMaker, WholeWords, phone_states
 from sklip.hmm._training import gaussian_budget, train_against, train_mixtures
-from sklip.hmm._utterance import Utterance, in_canonical_order, utterances
+from sklip.hmm._utterance import Utterance, first_cell, in_canonical_order, utterances
 
 
 class MultiStreamHMM(StreamEstimator):
@@ -216,11 +216,15 @@ class MultiStreamHMM(StreamEstimator):
             )
         return [GaussianEmissions() if model is None else clone(model) for model in models]
 
-    def _rows(self, X: Utterances, y: ArrayLike | None = None) -> list[Utterance]:
+    def _rows(
+        self, X: Utterances, y: ArrayLike | None = None, *, still: bool = False
+    ) -> list[Utterance]:
+        """Return the rows of X. Still lips are refused or, with ``still``, give an empty row."""
         table = self._table(X, reset=False)
         transcripts = None if y is None else self._transcripts(y, table)
-        table = _checked(table, self.emissions_)
-        return utterances(table, self.rate_, transcripts, self.vocabulary_)
+        table = _checked(table, self.emissions_, still=still)
+        rows = utterances(table, self.rate_, transcripts, self.vocabulary_)
+        return [row._replace(streams=[]) if _is_still(row.streams) else row for row in rows]
 
     def _stream_scores(self, row: Utterance, graph: Graph, wanted: Array) -> dict[int, Array]:
         return {
@@ -279,8 +283,18 @@ class MultiStreamHMM(StreamEstimator):
         self._fixed_weights()
 
 
-def _checked(table: Array, models: Sequence[Emissions]) -> Array:
-    return np.hstack([as_column(model.check(cells)) for model, cells in zip(models, table.T)])
+def _checked(table: Array, models: Sequence[Emissions], *, still: bool = False) -> Array:
+    table = np.hstack([as_column(model.check(cells)) for model, cells in zip(models, table.T)])
+    if not still:
+        check_moving([first_cell(row) if _is_still(row) else None for row in table])
+    for row in table:  # Beside sound, lips that do not move are as good as missing.
+        if not _is_still(row):
+            row[[stream is not None and stream.speech == NO_SPEECH for stream in row]] = None
+    return table
+
+
+def _is_still(streams: Sequence[Stream | None]) -> bool:
+    return all(stream.speech == NO_SPEECH for stream in streams if stream is not None)
 
 
 def _examples(rows: list[Utterance], paths: list[Array], stream: int) -> list[Any]:

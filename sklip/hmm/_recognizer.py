@@ -10,24 +10,27 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
 
 from sklip._stream import Array, Utterances, Word
+from sklip._text import UNSPACED, as_transcripts, is_parted, split_words
 from sklip.exceptions import SklipError
 from sklip.hmm._emissions import Emissions
 from sklip.hmm._graph import Graph, loop_graph, slot_graph
 from sklip.hmm._model import MultiStreamHMM
-from sklip.hmm._utterance import Utterance, split_transcripts, vocabulary_of
+from sklip.hmm._utterance import Utterance, as_trained, split_transcripts, vocabulary_of
 from sklip.metrics import word_error_rate, word_errors
 
 
 class MultiStreamHMMRecognizer(MultiStreamHMM):
     """Recognise connected words by hidden Markov models over one or more streams (Lucey 2006).
 
-    ``y`` and predictions are strings of words, and training needs no word times. It is not a
+    ``y`` holds strings or lists of words, whose case and punctuation do not count. Predictions
+    are strings, and empty for a still face. It needs no word times to train, and is not a
     classifier, so ``cv=5`` gives plain folds, which are not shuffled.
 
     Parameters
     ----------
     grammar : list of lists of str, optional
-        The words allowed at each place in a sentence. By default any words in any order.
+        The words allowed at each place in a sentence, with None where the place may stay
+        empty. By default any words in any order.
     insertion_penalty : float, default=15
         Without a grammar, the log-likelihood that each word costs, at 100 frames a second.
         Raise it against insertions, and lower it against deletions. Like ``grammar``, it can be
@@ -92,7 +95,8 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         """Train a model for each word in ``y``, from a table of ``(T, d)`` features."""
         check_scalar(self.insertion_penalty, "insertion_penalty", Real)
         table = self._table(X, reset=True)
-        transcripts = self._transcripts(y, table)
+        transcripts = split_transcripts(y, table, self)
+        _check_parted(y, transcripts)
         vocabulary = vocabulary_of(transcripts)
         if self.grammar is not None:
             _slots(self.grammar, vocabulary)
@@ -107,9 +111,9 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         """Return, for each clip, the times of the words of ``y``, or else of those predicted."""
         if y is not None:
             return super().align(X, y)
-        rows = self._rows(X)
+        rows = self._rows(X, still=True)
         decoder = self._decoder()
-        return [self._decode(row, *decoder) for row in rows]
+        return [self._decode(row, *decoder) if row.present else [] for row in rows]
 
     def score(self, X: Utterances, y: ArrayLike) -> float:
         """Return 1 minus the word error rate."""
@@ -121,15 +125,17 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         return tags
 
     def _transcripts(self, y: ArrayLike, table: Array) -> list[list[str]]:
-        return split_transcripts(y, table, self)
+        return split_transcripts(y, table, self, self.vocabulary_)
 
     def _decoder(self) -> tuple[Graph, int]:
         if self.grammar is None:
             penalty = self.insertion_penalty * self.rate_ / 100
             return loop_graph(self.topology_, penalty), int(self.topology_.least_frames.min())
         slots = _slots(self.grammar, self.vocabulary_)
-        least = sum(self.topology_.least_frames[slot].min() for slot in slots)
-        return slot_graph(self.topology_, slots), least
+        optional = [any(word in (None, "") for word in slot) for slot in self.grammar]
+        lengths = [self.topology_.least_frames[slot].min() for slot in slots]
+        least = sum(n for n, skip in zip(lengths, optional) if not skip) or min(lengths)
+        return slot_graph(self.topology_, slots, optional), least
 
     def _rivals(self, rows: list[Utterance]) -> Graph:
         # The words seen at each place rival each other, if all sentences have as many places.
@@ -143,12 +149,30 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         return word_errors([" ".join(map(str, words))], [" ".join(map(str, heard))]).errors
 
 
+def _check_parted(y: Any, transcripts: list[list[str]]) -> None:
+    """Refuse sentences in a script without spaces, each of which would be learned as one word."""
+    for row, words in enumerate([] if is_parted(as_transcripts(y)) else transcripts):
+        if any(map(UNSPACED.search, words)):
+            raise SklipError(
+                f"row {row}: its transcript does not show where its words end. Put spaces between"
+                " them, or give each transcript as a list of words."
+            )
+
+
 def _slots(grammar: Sequence[Sequence[str]], vocabulary: list[str]) -> list[list[int]]:
     """Return the grammar's trained words by index, and name the others."""
     if not len(grammar) or any(isinstance(slot, str) for slot in grammar):
         raise ValueError(f"grammar is {grammar!r}. Give a list of slots, each a list of words.")
     index = {word: i for i, word in enumerate(vocabulary)}
-    slots = [[index[str(word)] for word in slot if str(word) in index] for slot in grammar]
+    grammar = [
+        [
+            " ".join(as_trained(split_words(w) or [str(w)], vocabulary))
+            for w in slot
+            if w not in (None, "")
+        ]
+        for slot in grammar
+    ]
+    slots = [[index[word] for word in slot if word in index] for slot in grammar]
     for words, trained in zip(grammar, slots):
         if not trained:
             raise SklipError(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklip._stream import Array
+from sklip._text import fold
 from sklip.exceptions import SklipError
 
 SILENCE = -1  # its index among the models
@@ -120,9 +121,9 @@ def phone_states(
 ) -> tuple[tuple[int, ...], ...]:
     """Return each word's states, three a phone, shared wherever their context in a word agrees."""
     pool: dict[tuple[object, ...], int] = {}
-    states = []
+    states, spellings = [], {fold(str(word)): phones for word, phones in lexicon.items()}
     for word in words:
-        spelling = lexicon.get(word) or ""
+        spelling = spellings.get(fold(word)) or ""
         phones = ["", *(spelling.split() if isinstance(spelling, str) else spelling), ""]
         if len(phones) == 2:
             raise SklipError(f"the word {word!r} is not in the lexicon. Add its phones to it.")

@@ -1,12 +1,14 @@
 """The streams of one row, and their transcript, on a common clock."""
 
+import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklip._checks import canonical_order, check_targets
-from sklip._stream import Array, Stream, describe, naming
+from sklip._stream import NO_SPEECH, Array, Stream, describe, naming
+from sklip._text import as_transcripts, fold, is_parted, is_word_list, split_words, syllables, unify
 from sklip.exceptions import SklipError
 
 MARGIN = 0.15  # seconds that are kept on each side of the speech
@@ -57,6 +59,7 @@ def common_speech(streams: Sequence[Stream]) -> tuple[float, float] | None:
     spans = [stream.speech for stream in streams if stream.speech is not None]
     if len(spans) < len(streams):
         return None
+    spans = [span for span in spans if span != NO_SPEECH] or spans
     return min(span[0] for span in spans), max(span[1] for span in spans)
 
 
@@ -76,7 +79,7 @@ def _known_bounds(streams: Sequence[Stream], transcript: Sequence[str]) -> Array
     words = next((stream.words for stream in streams if stream.words), None)
     if words is None:
         return None
-    if [word.word for word in words] == list(transcript):
+    if [fold(part) for w in words for part in split_words(w.word)] == [*map(fold, transcript)]:
         return np.array([word[1:] for word in words])
     if len(transcript) == 1:  # A class may be a number, or a phrase of several words.
         return np.array([[words[0].start, words[-1].end]])
@@ -133,17 +136,39 @@ def in_canonical_order(rows: Sequence[Utterance]) -> list[Utterance]:
     return [rows[i] for i in order]
 
 
-def split_transcripts(y: object, table: Array, user: object) -> list[list[str]]:
-    """Return the words of each y. A label that is no string is one word."""
-    cells = [first_cell(streams) for streams in table]
-    transcripts = [str(value).split() for value in check_targets(y, cells, user)]  # type: ignore[arg-type]
+def split_transcripts(
+    y: Any, table: Array, user: object, vocabulary: Sequence[str] | None = None
+) -> list[list[str]]:
+    """Return the words of each y, each spelt one way: as in ``vocabulary``, if there is one."""
+    cells, values = [first_cell(streams) for streams in table], as_transcripts(y)
+    joined = (
+        None if y is None else [" ".join(map(str, v)) if is_word_list(v) else v for v in values]
+    )
+    transcripts = [split_words(v) or str(v).split() for v in check_targets(joined, cells, user)]
     for row, words in enumerate(transcripts):
         if not words:
             raise SklipError(
                 f"{describe(cells[row], row)}: its transcript is empty. Give its words, or remove"
                 " the row."
             )
-    return transcripts
+    if vocabulary is not None:
+        return [as_trained(words, vocabulary) for words in transcripts]
+    if not is_parted(values):
+        transcripts = [syllables(words) for words in transcripts]
+    spelt = iter(unify(word for words in transcripts for word in words))
+    return [[next(spelt) for _ in words] for words in transcripts]
+
+
+def as_trained(words: Sequence[str], vocabulary: Sequence[str]) -> list[str]:
+    """Return words in the vocabulary's spelling. Those that it lacks stay as they are."""
+    known = _by_fold(tuple(vocabulary))
+    parts = [part for w in words for part in ([w] if fold(w) in known else syllables([w]))]
+    return [part if part in vocabulary else known.get(fold(part), part) for part in parts]
+
+
+@functools.lru_cache(maxsize=8)
+def _by_fold(vocabulary: tuple[str, ...]) -> dict[str, str]:
+    return {fold("".join(split_words(word)) or word): word for word in vocabulary}
 
 
 def vocabulary_of(transcripts: Sequence[Sequence[str]]) -> list[str]:

@@ -1,19 +1,24 @@
 """Media files: pictures and sound, decoded in one pass on one clock."""
 
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import av
 
 from sklip._stream import Stream, clip_of
-from sklip.exceptions import MissingFileError, ReadError
+from sklip.exceptions import ReadError
 from sklip.io import _limits as limits
+from sklip.io._decoder import Decoder
+from sklip.io._folder import ARRAY_SUFFIXES
 from sklip.io._frame import DecodedFrame, Display, Frame
 from sklip.io._sound import Sound
 
 _RESTART = 0.5  # seconds by which a clock must jump back to count as a new one
+_RUN_UP = 1.0  # seconds before an excerpt from which packets are decoded
 _SHORTFALL = 0.25  # seconds by which a whole file may end before its declared end
 # Containers that hold their own media. Playlists, which point elsewhere, are not among them.
 _FORMATS = (
@@ -21,12 +26,12 @@ _FORMATS = (
     "m4v,matroska,mjpeg,mov,mp3,mpeg,mpegts,mpegvideo,mxf,nistsphere,nut,ogg,pgm_pipe,png_pipe,"
     "ppm_pipe,rm,tiff_pipe,w64,wav,webp_pipe,yuv4mpegpipe"
 )
-_LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS, "pattern_type": "none"}
+_LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _FORMATS}
 
 
 def _open(path: str) -> Any:
     return av.open(
-        f"file:{os.path.abspath(path)}",
+        Path(path).absolute(),  # A string could name a protocol, or a series of images.
         container_options=_LOCAL_ONLY,
         options={"max_pixels": str(limits.MAX_PIXELS)},
     )
@@ -46,17 +51,12 @@ def _check_size(path: str, container: Any) -> None:
 
 @contextmanager
 def _opened(path: str) -> Iterator[Any]:
-    if not os.path.isfile(path):
-        raise MissingFileError(f"{path}: there is no such file. Check the path; URLs are not read.")
-    if os.path.getsize(path) == 0:
-        raise ReadError(f"{path}: the file is empty. Copy or record it again.")
+    limits.check_file(path)
     try:
         with _open(path) as container:
             _check_size(path, container)
             yield container
     except av.FFmpegError as error:
-        if isinstance(error, PermissionError):
-            raise ReadError(f"{path}: the file may not be read. Check its permissions.") from None
         raise ReadError(
             f"{path}: the file is damaged, too large, or not video or audio ({error.strerror})."
             " Copy it again, or export it as MP4."
@@ -126,47 +126,72 @@ def _first(streams: Any) -> Any:
 class VideoFile:
     """The frames of a video file. Its soundtrack is ready once they have all been read.
 
-    Frames well before ``skip`` seconds are left out, where the container can seek exactly.
+    Frames well before ``skip`` seconds are not decoded.
     """
 
     def __init__(self, path: str, skip: float = 0.0) -> None:
         self.path, self.skip = path, skip
         self._sound = Sound()
-        self._start: float | None = None
+        self._start: float | None = None  # of the first frame, on the file's clock
 
     def __iter__(self) -> Iterator[Frame]:
         with _opened(self.path) as container:
-            video, audio = _first(container.streams.video), _first(container.streams.audio)
+            video = _first(container.streams.video)
             if video is None:
                 raise ReadError(
                     f"{self.path}: the file holds no video. Give a video file; sound alone"
                     " goes to MFCCFeatures."
                 )
-            video.cctx.options = {"max_pixels": str(limits.MAX_PIXELS)}
-            video.cctx.thread_count = 1  # Clips are spread over cores, not their frames.
             aspect, display = float(video.sample_aspect_ratio or 1), None
-            step = 1 / float(video.guessed_rate or 25)
+            step, decoder = 1 / float(video.guessed_rate or 25), Decoder(video)
             index, time = 0, -step
-            if self.skip > 2 and container.format.name.startswith(("mov", "matroska")):
-                self._start = float((video.start_time or 0) * video.time_base)
-                container.seek(int((self._start + self.skip - 1) / video.time_base), stream=video)
-            for packet in _packets(self.path, container):
-                if packet.stream is audio:
-                    self._sound.hear(packet)
-                for frame in packet.decode() if packet.stream is video else ():
-                    if frame.is_corrupt:
-                        raise ReadError(
-                            f"{self.path}: frame {index} is damaged. Copy or export the file again."
-                        )
+            for packet in self._video_packets(container, video):
+                for picture in decoder.decode(packet):
+                    frame = picture.frame
                     if self._start is None:
                         self._start = frame.time or 0.0
                     stamp = time if frame.time is None else frame.time - self._start
                     time = stamp if stamp > time else time + step  # raw streams have no clock
                     display = display or Display(frame, aspect)
-                    yield DecodedFrame(frame, time, index, self.path, display)
+                    yield DecodedFrame(picture, time, index, self.path, display)
                     index += 1
         if index == 0:
             raise ReadError(f"{self.path}: no frame could be decoded. Copy or export it again.")
+
+    def _video_packets(self, container: Any, video: Any) -> Iterator[Any]:
+        """Yield the packets to decode, and keep the sound that comes with them."""
+        audio, wanted = _first(container.streams.audio), self.skip - _RUN_UP
+        if wanted > _RUN_UP and container.format.name.startswith(("mov", "matroska")):
+            self._start = float((video.start_time or 0) * video.time_base)
+            container.seek(int((self._start + wanted) / video.time_base), stream=video)
+            wanted = 0
+        # Other containers cannot seek exactly, but reading packets is quick beside decoding them.
+        held: list[Any] = []
+        unit = float(video.time_base)
+        for packet in _packets(self.path, container):
+            held.append(packet)
+            if wanted > _RUN_UP and self._start is not None:
+                if packet.stream is not video:
+                    continue
+                if packet.pts is not None and packet.pts * unit - self._start < wanted:
+                    held = [packet] if packet.is_keyframe else held
+                    continue
+                wanted = 0
+            for ready in held:
+                if ready.stream is audio:
+                    self._sound.hear(ready)
+                elif ready.stream is video:
+                    yield ready
+            held = []
+
+    def count(self, end: float = math.inf) -> int:
+        """Return how many frames start before ``end`` seconds, without decoding any."""
+        with _opened(self.path) as container:
+            video = _first(container.streams.video)
+            step = 1 / float(video.guessed_rate or 25)
+            times = _shown(_packets(self.path, container), video, step)
+        first = min(times, default=0.0)
+        return sum(time - first < end for time in times)
 
     def soundtrack(self, duration: float, start: float = 0.0) -> Stream | None:
         """Return the sound from ``start`` seconds after the first frame, or None if silent."""
@@ -180,26 +205,38 @@ def sound_in(path: str) -> Stream | None:
     return sound and sound.cut(clip.start, clip.end)
 
 
+def _shown(packets: Iterable[Any], video: Any, step: float) -> list[float]:
+    """Return the time of each picture among the packets. Without stamps they are ``step`` apart."""
+    times: list[float] = []
+    keyed = False
+    for packet in packets:
+        if packet.stream is video and packet.size:
+            keyed = keyed or packet.is_keyframe  # Nothing before the first can be decoded.
+            if keyed and not packet.is_discard:
+                unstamped = times[-1] + step if times else 0.0
+                times.append(
+                    unstamped if packet.pts is None else float(packet.pts * video.time_base)
+                )
+    return times
+
+
 def _whole_sound(path: str) -> Stream | None:
-    if os.path.isdir(path):
+    if os.path.isdir(path) or path.lower().endswith(ARRAY_SUFFIXES):
         return None
     sound = Sound()
     with _opened(path) as container:
         video, audio = _first(container.streams.video), _first(container.streams.audio)
-        shown: list[float] = []
-        keyed = False
-        for packet in _packets(path, container):
-            if packet.stream is audio:
-                sound.hear(packet)
-            elif packet.stream is video and packet.pts is not None:
-                keyed = keyed or packet.is_keyframe  # Nothing before the first can be decoded.
-                if keyed and not packet.is_discard:
-                    shown.append(float(packet.pts * packet.time_base))
-        start = duration = None
-        if shown:
-            start = min(shown)
-            duration = max(shown) - start + 1 / float(video.guessed_rate or 25)
-    return sound.stream(path, start, duration)
+
+        def heard() -> Iterator[Any]:
+            for packet in _packets(path, container):
+                if packet.stream is audio:
+                    sound.hear(packet)
+                yield packet
+
+        step = 1 / float((video and video.guessed_rate) or 25)
+        if shown := _shown(heard(), video, step):
+            return sound.stream(path, min(shown), max(shown) - min(shown) + step)
+    return sound.stream(path, None, None)
 
 
 def read_audio(path: str | os.PathLike[str]) -> Stream:

@@ -1,5 +1,6 @@
 """Folders of numbered images."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -16,6 +17,7 @@ from sklip.io._frame import Frame
 
 _AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+ARRAY_SUFFIXES = (".npy", ".npz")
 AUDIO_SUFFIXES = (".aac", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav")
 VIDEO_SUFFIXES = (
     *(".3gp", ".asf", ".avi", ".dv", ".flv", ".gif", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
@@ -46,6 +48,8 @@ def frame_files(folder: str) -> list[str]:
             f"{folder}: the folder holds no numbered images. Give a video file, or a folder of"
             " frames such as 1.jpg, 2.jpg."
         )
+    if len(colour := [name for name in numbered if "depth" not in name]) == 1:
+        numbered = {colour[0]: numbered[colour[0]]}  # Depth cameras save both side by side.
     if len(numbered) > 1:
         found = " and ".join(f"{name} ({len(files)} files)" for name, files in numbered.items())
         raise ReadError(
@@ -73,6 +77,8 @@ class ImageSeries:
             except (OSError, cv2.error, Image.DecompressionBombError):
                 image = None
             if image is None:
+                if os.path.isfile(file) and os.path.getsize(file):
+                    limits.check_file(file)
                 raise ReadError(
                     f"{self.source}: {os.path.basename(file)} is damaged, too large or no image."
                     " Copy it again, or remove it."
@@ -82,6 +88,10 @@ class ImageSeries:
             if image.ndim == 3:
                 image = cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
             yield Frame(image, index / self.rate, index, self.source)
+
+    def count(self, end: float = math.inf) -> int:
+        """Return how many frames start before ``end`` seconds."""
+        return math.ceil(min(len(self.files), end * self.rate))
 
     def soundtrack(self, duration: float, start: float = 0.0) -> None:
         """Images have no sound."""

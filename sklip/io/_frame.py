@@ -1,5 +1,6 @@
 """One video frame, converted no further than its reader asks."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import av
@@ -10,6 +11,8 @@ from av.video.reformatter import VideoReformatter
 
 from sklip._stream import Array
 from sklip.dsp import halve
+from sklip.io._decoder import Picture
+from sklip.io._hdr import HLG, PQ, shown_grey, shown_rgb
 
 _PLANAR_8_BIT = {f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 444)} | {"nv12"}
 _FULL_RANGE = 2  # FFmpeg's AVCOL_RANGE_JPEG
@@ -30,7 +33,14 @@ class Frame:
         Position in the clip.
     source : str, optional
         The clip's path.
+
+    Attributes
+    ----------
+    skipped : callable
+        Returns how many frames of the file come before the clip, which may be an excerpt.
     """
+
+    skipped: Callable[[], int] = int
 
     def __init__(
         self, image: Array, time: float = 0.0, index: int = 0, source: str | None = None
@@ -45,6 +55,10 @@ class Frame:
         if part.ndim == 3:
             return halve(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), halvings)
         return halve(part, halvings) if halvings else part.copy()
+
+    def damage(self, rows: slice, columns: slice) -> float:
+        """Return by how many grey levels a part of the picture may be wrong, on average."""
+        return 0.0
 
     @cached_property
     def grey(self) -> Array:
@@ -62,13 +76,28 @@ class Display:
     """How the frames of a file are to be shown, as its stream and its first frame say."""
 
     def __init__(self, first: av.VideoFrame, aspect: float) -> None:
-        self.aspect, self.converter = aspect, VideoReformatter()
+        self.aspect, self._converter = aspect, VideoReformatter()
         self._turns = round(first.rotation / 90)
         # ``rotation`` leaves out any mirroring, and takes a plain one for half a turn.
         # ``first.side_data`` would tie the frame into a cycle, which outlives the clip.
         matrix = SideDataContainer(first).get("DISPLAYMATRIX")
         a, b, _, c, d = [0] * 5 if matrix is None else np.frombuffer(matrix, np.int32)[:5].tolist()
         self._flipped = a * d < b * c
+        self.hdr = first.color_trc if first.color_trc in (PQ, HLG) else 0
+
+    def convert(self, frame: av.VideoFrame, layout: str) -> Array:
+        """Return the upright picture in another pixel format, at full range."""
+        # Colour only helps to find the face, so a matrix that FFmpeg lacks need not be exact.
+        matrix = "ITU601" if frame.colorspace in _UNCONVERTIBLE else None
+        converted = self._converter.reformat(
+            frame,
+            width=round(frame.width * self.aspect),
+            format=layout,
+            src_colorspace=matrix,
+            src_color_range=frame.color_range,
+            dst_color_range=_FULL_RANGE,
+        )
+        return self.upright(converted.to_ndarray())
 
     def upright(self, image: Array) -> Array:
         image = image[::-1] if self._flipped else image
@@ -79,14 +108,17 @@ class DecodedFrame(Frame):
     """A frame from the decoder. Grey windows are read straight from its luma plane."""
 
     def __init__(
-        self, frame: av.VideoFrame, time: float, index: int, source: str, display: Display
+        self, picture: Picture, time: float, index: int, source: str, display: Display
     ) -> None:
-        self._frame, self._display = frame, display
-        self._width = round(frame.width * display.aspect)
+        self._picture, self._display = picture, display
+        frame = picture.frame
         layout, plane = frame.format.name, frame.planes[0]
+        square = round(frame.width * display.aspect) == frame.width
         self._limited = False
+        if display.hdr:
+            image = display.convert(frame, "gray16le")
         # A picture that is stored bottom up has a negative line size.
-        if layout in _PLANAR_8_BIT and self._width == frame.width and plane.line_size > 0:
+        elif layout in _PLANAR_8_BIT and square and plane.line_size > 0:
             rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)
             image = display.upright(rows[: frame.height, : frame.width])
             self._limited = frame.color_range != _FULL_RANGE and "j" not in layout
@@ -95,15 +127,23 @@ class DecodedFrame(Frame):
         super().__init__(image, time, index, source)
 
     def window(self, rows: slice, columns: slice, halvings: int = 0) -> Array:
+        if self._display.hdr:
+            return shown_grey(halve(self._image[rows, columns], halvings), self._display.hdr)
         if not self._limited:
             return super().window(rows, columns, halvings)
         return cv2.LUT(halve(self._image[rows, columns], halvings), _EXPAND_RANGE)
 
+    def damage(self, rows: slice, columns: slice) -> float:
+        _, witness, broken = self._picture
+        if broken or witness is None:
+            return np.inf if broken else 0.0
+        other = DecodedFrame(Picture(witness, None, False), 0, 0, "", self._display)
+        ours, theirs = self.window(rows, columns), other.window(rows, columns)
+        return float(cv2.absdiff(ours, theirs).mean()) if ours.size else 0.0
+
     @cached_property
     def rgb(self) -> Array:
-        # Colour only helps to find the face, so a matrix that FFmpeg lacks need not be exact.
-        matrix = "ITU601" if self._frame.colorspace in _UNCONVERTIBLE else None
-        converted = self._display.converter.reformat(
-            self._frame, width=self._width, format="rgb24", src_colorspace=matrix
-        )
-        return np.ascontiguousarray(self._display.upright(converted.to_ndarray()))
+        display, frame = self._display, self._picture.frame
+        if display.hdr:
+            return shown_rgb(display.convert(frame, "rgb48le"), display.hdr)
+        return np.ascontiguousarray(display.convert(frame, "rgb24"))

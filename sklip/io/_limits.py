@@ -1,11 +1,28 @@
-"""The largest input that is read."""
+"""What is refused before it is read: files without data, and input that is too large."""
 
-from sklip.exceptions import ReadError
+import os
+
+from sklip.exceptions import MissingFileError, ReadError
 
 MAX_PIXELS = 8192 * 8192  # in a frame
 MAX_SECONDS = 4 * 3600
 MAX_FRAMES = 1_000_000  # in a file or a folder
 MAX_HELD_BYTES = 8 * 2**30  # of whole frames in memory
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def check_file(path: str) -> None:
+    """Refuse a path that holds no data."""
+    if not os.path.isfile(path):
+        raise MissingFileError(f"{path}: there is no such file. Check the path; URLs are not read.")
+    if not os.access(path, os.R_OK):
+        raise ReadError(f"{path}: the file may not be read. Check its permissions.")
+    with open(path, "rb") as file:
+        head = file.read(len(_LFS_POINTER))
+    if not head:
+        raise ReadError(f"{path}: the file is empty. Copy or record it again.")
+    if head == _LFS_POINTER:
+        raise ReadError(f"{path}: it is a Git LFS pointer, and not the clip. Run `git lfs pull`.")
 
 
 def check_pixels(path: str, width: int, height: int) -> None:
@@ -23,4 +40,13 @@ def check_extent(path: str, seconds: float, n_frames: int = 0) -> None:
         raise ReadError(
             f"{path}: it passes the limit of {MAX_SECONDS / 3600:g} hours or {MAX_FRAMES:,} frames."
             " Cut it into shorter clips."
+        )
+
+
+def check_held(path: str, n_bytes: float) -> None:
+    """Refuse whole frames that would take too much memory."""
+    if n_bytes > MAX_HELD_BYTES:
+        raise ReadError(
+            f"{path}: its frames pass {MAX_HELD_BYTES / 2**30:g} GiB. Pass a smaller size=, or"
+            " give a video's path to MouthROITransformer, which keeps only mouths."
         )

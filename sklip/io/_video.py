@@ -1,20 +1,27 @@
 """Any clip as a series of frames, and whole clips as Streams."""
 
+import functools
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from sklip._checks import check_finite
 from sklip._stream import DEFAULT_RATE, Array, Clip, Stream, clip_of, frozen
 from sklip.dsp import as_pixels, at_rate, resize, steady_rate
 from sklip.exceptions import ReadError
 from sklip.io import _limits as limits
+from sklip.io._arrays import is_array_file, read_array
 from sklip.io._container import VideoFile, read_audio
 from sklip.io._folder import ImageSeries, frame_files
 from sklip.io._frame import Frame
 
 _OVERRUN = 1.0  # seconds that are read past an excerpt, since its sound may be stored later
+DAMAGED = 1.5  # grey levels by which a picture is wrong, from which it is of no use
+_LONGEST_DAMAGE = 1 / 3  # seconds
+_WORTH_COUNTING = 2**27  # bytes held, at which the frames still to come are counted
 _NUDGE = 1e-3  # seconds of rounding in timestamps
 
 
@@ -22,6 +29,8 @@ class Video(Protocol):
     """Frames that are read once, in order, and the sound that came with them."""
 
     def __iter__(self) -> Iterator[Frame]: ...
+
+    def count(self) -> int: ...
 
     def soundtrack(self, duration: float) -> Stream | None: ...
 
@@ -34,19 +43,23 @@ class _InMemory:
         for index, image in enumerate(as_pixels(self.stream.frames)):
             yield Frame(image, index / self.stream.rate, index, self.stream.source)
 
-    def soundtrack(self, duration: float) -> None:
+    def count(self, end: float = math.inf) -> int:
+        return math.ceil(min(len(self.stream), end * self.stream.rate))
+
+    def soundtrack(self, duration: float, start: float = 0.0) -> None:
         """The Stream keeps its own."""
 
 
 class _Excerpt:
     """A stretch of a video, on a clock of its own, perhaps with the sound of another file."""
 
-    def __init__(self, video: VideoFile | ImageSeries, clip: Clip) -> None:
+    def __init__(self, video: VideoFile | ImageSeries | _InMemory, clip: Clip) -> None:
         self.video, self.clip, self.start = video, clip, clip.start
 
     def __iter__(self) -> Iterator[Frame]:
         clip, kept, time = self.clip, 0, 0.0
         end = np.inf if clip.end is None else clip.end
+        skipped = functools.cache(lambda: self.video.count(self.start - _NUDGE))
         for frame in self.video:
             time = frame.time
             if time > end + _OVERRUN:
@@ -54,12 +67,16 @@ class _Excerpt:
             if clip.start - _NUDGE <= time < end - _NUDGE:
                 self.start = self.start if kept else time
                 frame.time, frame.index, kept = time - self.start, kept, kept + 1
+                frame.skipped = skipped
                 yield frame
         if not kept or time + _OVERRUN < (clip.end or 0):
             raise ReadError(
                 f"{clip.path}: it has no frames for {clip.start:g} s to {end:g} s. Give start and"
                 " end in seconds, within the clip."
             )
+
+    def count(self) -> int:
+        return self.video.count(self.clip.end or math.inf) - self.video.count(self.clip.start)
 
     def soundtrack(self, duration: float) -> Stream | None:
         if self.clip.audio is None:
@@ -68,13 +85,15 @@ class _Excerpt:
 
 
 def open_video(cell: Stream | str, folder_rate: float = DEFAULT_RATE) -> Video:
-    """Return the frames of a Stream, a video file or a folder of images."""
+    """Return the frames of a Stream, a video file, an array file or a folder of images."""
     if isinstance(cell, Stream):
         return _InMemory(cell)
     clip, path = clip_of(cell), str(cell)
     video: Any = VideoFile(path, skip=clip.start)
     if os.path.isdir(path):
         video = ImageSeries(frame_files(path), clip.rate or folder_rate, path)
+    elif is_array_file(path):
+        video = _InMemory(check_finite(read_array(cell, folder_rate)))
     return _Excerpt(video, clip) if clip.start or clip.end or clip.audio else video
 
 
@@ -97,24 +116,29 @@ class Footage(NamedTuple):
         return frozen(at_rate(self.images, self.times, self.times[-1] + 1 / self.rate, rate))
 
 
-def read_footage(video: Video, picture: Callable[[Frame], Array]) -> Footage:
-    """Keep ``picture(frame)`` of every frame."""
-    images: list[Array] = []
-    times = []
+def read_footage(video: Video, picture: Callable[[Frame], Array]) -> tuple[Footage, Array]:
+    """Keep ``picture(frame)`` of every frame. Also return which frames are damaged."""
+    pixels = bytearray()  # grows in place, where stacking a list would hold two copies
+    times: list[float] = []
+    damaged, counted = [], False
     for frame in video:
-        images.append(picture(frame))
+        image, source = np.ascontiguousarray(picture(frame)), str(frame.source)
+        if not times:
+            shape = image.shape
+        if image.shape != shape:
+            raise ReadError(
+                f"{source}: frame {frame.index} has shape {image.shape}, and frame 0"
+                f" has {shape}. Pass size=(height, width) to bring them to one size."
+            )
+        if len(pixels) > _WORTH_COUNTING and not counted:
+            counted = True
+            limits.check_held(source, video.count() * image.nbytes)
+        limits.check_held(source, len(pixels) + image.nbytes)
+        pixels.extend(image.data)
         times.append(frame.time)
-        if len(images) * images[0].nbytes > limits.MAX_HELD_BYTES:
-            raise ReadError(
-                f"{frame.source}: its frames pass {limits.MAX_HELD_BYTES / 2**30:g} GiB. Pass a"
-                " smaller size=, or give the path to MouthROITransformer, which keeps only mouths."
-            )
-        if images[-1].shape != images[0].shape:
-            raise ReadError(
-                f"{frame.source}: frame {frame.index} has shape {images[-1].shape}, and frame 0"
-                f" has {images[0].shape}. Pass size=(height, width) to bring them to one size."
-            )
-    return Footage.of(video, np.stack(images), np.array(times))
+        damaged.append(frame.damage(slice(None), slice(None)) > DAMAGED)
+    images = np.frombuffer(pixels, np.uint8).reshape(-1, *shape)
+    return Footage.of(video, images, np.array(times)), np.array(damaged)
 
 
 def _read(
@@ -124,9 +148,21 @@ def _read(
         image = frame.grey if grey else frame.rgb
         return image if size is None else resize(image, size)
 
-    footage = read_footage(video, picture)
-    rate = rate or footage.rate
-    return Stream(footage.at(rate), rate, soundtrack=footage.soundtrack, source=source)
+    try:
+        footage, damaged = read_footage(video, picture)
+        rate = rate or footage.rate
+        frames = footage.at(rate)
+    except MemoryError:
+        raise ReadError(
+            f"{source}: its frames do not fit in the free memory. Pass a smaller size=, or give"
+            " the path to MouthROITransformer, which keeps only mouths."
+        ) from None
+    if damaged.sum() > _LONGEST_DAMAGE * footage.rate:
+        raise ReadError(
+            f"{source}: {damaged.sum()} frames are damaged, from {footage.times[damaged][0]:.1f} s"
+            " on. Copy or export the file again."
+        )
+    return Stream(frames, rate, soundtrack=footage.soundtrack, source=source)
 
 
 def read_video(
@@ -136,7 +172,7 @@ def read_video(
     size: tuple[int, int] | None = None,
     grey: bool = False,
 ) -> Stream:
-    """Read a whole video file, or a folder of numbered images, into memory.
+    """Read a whole video file, a .npy or .npz file, or a folder of numbered images, into memory.
 
     Rotation and pixel aspect are applied, and timestamps put the frames on a steady clock.
     To keep only the mouth, give the path itself to `MouthROITransformer`, which never holds
@@ -146,8 +182,8 @@ def read_video(
     ----------
     path : str or path
     rate : float, optional
-        Frames a second. A file is resampled to it, and by default keeps its own. A folder is
-        taken to have been filmed at it, by default at 25.
+        Frames a second. A file is resampled to it, and by default keeps its own. A folder or an
+        array is taken to have been filmed at it, by default at 25.
     size : (height, width), optional
         Resize each frame as it is decoded.
     grey : bool, default=False

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._checks import check_length
+from sklip._checks import check_speech
 from sklip._parallel import map_cells
 from sklip._signals import centred, grey_clip, spoken
 from sklip._stream import Array, Cell, Stream
@@ -23,7 +23,7 @@ _LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 16)  # A shadow the
 def mouth_clips(cells: Sequence[Cell]) -> list[Any]:
     """Return the cells as grey Streams with their speech marked. None stays None."""
     clips = map_cells(grey_clip, cells)
-    map_cells(check_length, clips)
+    check_speech(clips, still=True)
     return clips
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sklip._base import StreamClassifier
-from sklip._checks import canonical_order, check_present, encode_labels
+from sklip._checks import canonical_order, check_moving, check_present, encode_labels
 from sklip._signals import spoken
 from sklip._stream import Array, Stream, Utterances
 from sklip.dsp import interpolate, stretch
@@ -77,7 +77,9 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
     def _clips(self, X: Utterances, *, reset: bool) -> list[Stream]:
         cells = self._column(X, reset=reset)
         check_present(cells, self)
-        return mouth_clips(cells)
+        clips = mouth_clips(cells)
+        check_moving(clips)
+        return clips
 
 
 def _speech(clip: Stream) -> Array:

@@ -4,17 +4,18 @@ import os
 import random
 import threading
 from collections.abc import Hashable
+from types import CodeType, FunctionType
 from typing import Any
 
 import joblib
+import numpy as np
 
 from sklip._checks import check_finite
 from sklip._stream import Stream, clip_of
-from sklip.io._video import Footage, open_video
+from sklip.exceptions import ModelsUnavailableError, SklipError
+from sklip.io._video import open_video
 from sklip.roi._models import one_opencv_thread
-from sklip.roi._tracker import Track, Tracker
-
-Tracked = tuple[Footage, Track | None]
+from sklip.roi._tracker import Tracked, Tracker
 
 
 def fingerprint(clip: Stream | str) -> Hashable:
@@ -35,21 +36,61 @@ def fingerprint(clip: Stream | str) -> Hashable:
     return os.path.abspath(clip), details.start, details.end, details.rate, tuple(sorted(marks))
 
 
+def definition(kind: type) -> list[Any]:
+    """Return what a user's class is made of. A pickle holds only its name, which is reused."""
+
+    def parts(value: Any) -> Any:
+        value = getattr(value, "__func__", getattr(value, "fget", value))
+        if isinstance(value, FunctionType):
+            used = [value.__globals__.get(name) for name in value.__code__.co_names]
+            used += [cell.cell_contents for cell in value.__closure__ or ()]
+            data = [v for v in used if isinstance(v, int | float | str | tuple | list | np.ndarray)]
+            return parts(value.__code__), repr((value.__defaults__, value.__kwdefaults__, data))
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_names, [parts(c) for c in value.co_consts]
+        return repr(value)
+
+    theirs = [
+        c for c in kind.__mro__[:-1] if c.__module__.split(".")[0] not in ("sklip", "sklearn")
+    ]
+    return [
+        (n, parts(v)) for c in theirs for n, v in vars(c).items() if callable(v) or n[:2] != "__"
+    ]
+
+
 def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
     """Track one clip. ``key`` stands for the other arguments in a disk cache."""
-    video = open_video(check_finite(clip) if isinstance(clip, Stream) else clip)
+    checked = check_finite(clip) if isinstance(clip, Stream) else clip
     with one_opencv_thread():  # On images this small, more only contend with n_jobs.
-        footage, track = tracker(video)
-    return footage._replace(rate=clip.rate) if isinstance(clip, Stream) else footage, track
+        tracked = tracker(lambda: open_video(checked))
+    if isinstance(clip, Stream):
+        return tracked._replace(footage=tracked.footage._replace(rate=clip.rate))
+    return tracked
 
 
-def track_cached(memory: Any, settings: str, tracker: Tracker, clip: Stream | str) -> Tracked:
-    """Track one clip, or read it from the disk cache ``memory``."""
+def track_cached(
+    memory: Any, settings: str, tracker: Tracker, clip: Stream | str
+) -> Tracked | SklipError:
+    """Track one clip, or read it from the disk cache ``memory``. A bad clip gives its error."""
+    try:
+        return _through_disk(memory, settings, tracker, clip)
+    except ModelsUnavailableError:
+        raise
+    except SklipError as error:
+        return error.with_traceback(None)  # which would keep its frames alive
+
+
+def _through_disk(memory: Any, settings: str, tracker: Tracker, clip: Stream | str) -> Tracked:
     if memory is None or (isinstance(clip, Stream) and tracker.detector is None):
         return _track(None, tracker, clip)
-    memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
-    cached = memory.cache(_track, ignore=["tracker", "clip"])
-    return cached(repr((settings, fingerprint(clip))), tracker, clip)
+    try:
+        memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
+        cached = memory.cache(_track, ignore=["tracker", "clip"])
+        return cached(repr((settings, fingerprint(clip))), tracker, clip)
+    except OSError as error:
+        raise type(error)(
+            f"the cache folder cannot be written ({error}). Give memory= a folder that can."
+        ) from error
 
 
 class ClipCache:

@@ -133,6 +133,13 @@ def profile_boxes(frame: Frame) -> list[Face]:
     return []
 
 
+def frontal_faces(frame: Frame) -> list[Face]:
+    """Return the upright frontal faces that are beyond doubt, from one or two quick scans."""
+    levels = _levels(frame)[: 1 + (min(frame.width, frame.height) > 400)]
+    hits = [face for side, sides in levels for _, face in _scan(frame, side, 0, 0, sides)]
+    return [face for hit in hits for _, face in _look(frame, hit, _SURE)]
+
+
 class CascadeDetector(FaceDetector):
     """Viola-Jones cascades for frontal and profile faces, with the eyes and lips refined."""
 

@@ -1,15 +1,14 @@
 """Finding, in one run, every clip that would fail."""
 
-import functools
 import os
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
-from sklip._checks import check_length
-from sklip._parallel import iter_cells
-from sklip.exceptions import ModelsUnavailableError, SklipError
+from sklip._checks import speech_error
+from sklip._stream import Array, as_table
+from sklip.exceptions import SklipError
 from sklip.roi._transformer import MouthROITransformer
 
 
@@ -20,14 +19,21 @@ class Problem(NamedTuple):
     reason: str
 
 
-def _reason(transformer: MouthROITransformer, path: str) -> str | None:
-    try:
-        check_length(clone(transformer).fit_transform([path])[0, 0])
-    except ModelsUnavailableError:
-        raise
-    except SklipError as error:
-        return str(error).removeprefix(f"{path} (row 0): ")
-    return None
+def usable_crops(
+    transformer: MouthROITransformer, clips: Sequence[Any]
+) -> tuple[Array, dict[int, Problem]]:
+    """Fit a transformer, and return its crops, with the rows that no reader could train on."""
+    cells = as_table(clips)[:, 0]
+    crops, found = transformer.screen(cells)
+    errors: dict[int, SklipError | None] = {
+        row: found.get(row) or (crop and speech_error(crop)) for row, crop in enumerate(crops[:, 0])
+    }
+    problems = {}
+    for row, error in errors.items():
+        if error is not None:
+            name = getattr(cells[row], "source", cells[row]) or f"row {row}"
+            problems[row] = Problem(str(name), str(error).removeprefix(f"{name}: "))
+    return crops, problems
 
 
 def check(
@@ -37,7 +43,7 @@ def check(
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> list[Problem]:
-    """Read and track every clip, and list those that would fail.
+    """Read and track every clip, and list those that training would refuse.
 
     Parameters
     ----------
@@ -54,10 +60,6 @@ def check(
     list of Problem
         ``(path, reason)`` in the order given. It is empty if all is well.
     """
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
-    names = {row: os.fspath(path) for row, path in enumerate(paths)}
-    quiet = clone(transformer or MouthROITransformer()).set_params(verbose=0)
-    progress = "Checking" if verbose else None
-    reasons = iter_cells(functools.partial(_reason, quiet), names, n_jobs=n_jobs, progress=progress)
-    return [Problem(str(path), reason) for reason, path in zip(reasons, names.values()) if reason]
+    clips = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    roi = clone(transformer or MouthROITransformer()).set_params(n_jobs=n_jobs, verbose=verbose)
+    return list(usable_crops(roi, clips)[1].values()) if clips else []

@@ -20,7 +20,7 @@ class LandmarkDetector(FaceDetector):
     landmarks : dict
         For each clip's path, or ``source``, an array ``(n_frames, 3, 2)``: x and y of the eye on
         the image's left, the other eye, and the mouth. NaN marks a frame without a face. In
-        profile, give the visible eye twice.
+        profile, give the visible eye twice. For a `Clip` excerpt, give those of the whole file.
     yaw : float, default=0
         As in `Face`: -1 or 1 for profiles whose noses point left or right.
     """
@@ -32,11 +32,13 @@ class LandmarkDetector(FaceDetector):
     def detect(self, frame: Frame) -> list[Face]:
         """Return the face that the frame's points describe."""
         points = self.landmarks.get(os.path.abspath(frame.source or ""))
-        if points is None or points.shape[1:] != (3, 2) or frame.index >= len(points):
+        index = frame.skipped() + frame.index
+        if points is None or points.shape[1:] != (3, 2) or index >= len(points):
             raise SklipError(
-                f"frame {frame.index} has no landmarks. Give (n_frames, 3, 2) under its path."
+                f"frame {index} has no landmarks. Give (n_frames, 3, 2) for the whole file,"
+                " under its path."
             )
-        left, right, mouth = points[frame.index] @ [1, 1j]
+        left, right, mouth = points[index] @ [1, 1j]
         eyes = (left + right) / 2
         axis = 2.22 * (right - left) if abs(self.yaw) < 0.4 else complex(2.1 * abs(mouth - eyes))
         if not np.isfinite(axis + mouth) or axis == 0:

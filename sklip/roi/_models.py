@@ -42,7 +42,7 @@ _lock = threading.Lock()
 _thread_counts: list[int] = []  # OpenCV's, as each thread that is at work found it
 
 
-def model_folder() -> Path:
+def model_folder(*, fetch: bool = True) -> Path:
     """Return a folder that holds both models, intact, or raise `ModelsUnavailableError`."""
     named = os.environ.get("SKLIP_MODELS")
     folder = Path(os.path.expanduser(named)) if named else cache_folder()
@@ -50,7 +50,7 @@ def model_folder() -> Path:
         file = folder / name
         if not (cause := _flaw(file, checksum)):
             continue
-        if not named:
+        if fetch and not named:
             cause = write_problem(folder) or _fetch(urls, checksum, file)
         # Another process may have fetched it meanwhile.
         if cause and _flaw(file, checksum):

@@ -11,8 +11,10 @@ from scipy.ndimage import gaussian_filter1d
 from sklip._stream import Array
 from sklip.dsp import halve
 from sklip.io import Frame
+from sklip.io._video import DAMAGED
 from sklip.roi._face import Face, xy
 from sklip.roi._flow import HeadTemplate
+from sklip.roi._screening import Fault
 from sklip.roi._tile import Tile
 
 _WINDOW = 3.0  # seconds of detections, each way, that are averaged; as much video is held back
@@ -28,6 +30,7 @@ class Crop(NamedTuple):
     image: Array
     centre: complex
     edge: complex
+    fault: Fault
 
 
 class Shot:
@@ -43,7 +46,7 @@ class Shot:
         self._size, self._extent, self._drop = size, extent, drop
         self._origin, self._axis = complex(*face.eyes), face.axis
         self._speed = 0j
-        self._waiting: deque[tuple[int, float, Tile, complex, complex]] = deque()
+        self._waiting: deque[tuple[int, float, Tile, complex, complex, Fault]] = deque()
         self._keys: deque[tuple[float, Array]] = deque()  # time, and the mouth on the head
         self._face = face
         self._tile = self._cut_tile(frame)
@@ -88,7 +91,18 @@ class Shot:
             self._template = HeadTemplate(self._tile, self._origin, self._axis, face)
             self.yaws.append(face.yaw)
             self.confirmed = frame.time
-        self._waiting.append((frame.index, frame.time, self._tile, self._origin, self._axis))
+        pose = self._origin, self._axis
+        self._waiting.append((frame.index, frame.time, self._tile, *pose, self._fault(frame)))
+
+    def _fault(self, frame: Frame) -> Fault:
+        """Tell whether the lips are inside the frame, and undamaged."""
+        mouth = self._origin + self._axis * complex(*self._keys[-1][1][:2])
+        x, y, width = mouth.real, mouth.imag, abs(self._axis)
+        across = 0.15 * width * (1 - abs(self._face.yaw))
+        if not (across <= x <= frame.width - across and 0 <= y <= frame.height - 0.08 * width):
+            return Fault.OUTSIDE
+        rows, columns = (slice(max(0, int(at - width / 4)), int(at + width / 4)) for at in (y, x))
+        return Fault.DAMAGE if frame.damage(rows, columns) > DAMAGED else Fault.NONE
 
     def drifted(self, face: Face) -> bool:
         """Tell whether a detection is so far from the followed head that they have parted."""
@@ -104,20 +118,20 @@ class Shot:
         offsets = self._offsets(np.array([w[1] for w in ready]))
         rows, columns = self._size
         for (x, y, zoom, roll), steadier in zip(offsets.tolist(), self._steadying().tolist()):
-            index, _, tile, origin, axis = waiting.popleft()
+            index, _, tile, origin, axis, fault = waiting.popleft()
             axis *= steadier
             width = axis * cmath.exp(complex(zoom, roll))
             centre = origin + axis * complex(x, y) + 1j * self._drop * width
             edge = self._extent * width
             # Cutting at twice the size and halving keeps fine texture from aliasing.
             image = halve(tile.patch(centre, edge / (2 * columns), (2 * rows, 2 * columns)))
-            yield Crop(index, image, centre, edge)
+            yield Crop(index, image, centre, edge, fault)
         while len(self._keys) > 1 and self._keys[1][0] < ready[-1][1] - _WINDOW:
             self._keys.popleft()
 
     def _steadying(self) -> Array:
         """Return factors that take out of the head's scale the flutter that speech puts in."""
-        _, times, _, _, axes = zip(*self._waiting)
+        _, times, _, _, axes, _ = zip(*self._waiting)
         scale = np.log(np.abs(axes))
         sigma = _FLUTTER_TIME * len(times) / (times[-1] - times[0] + _FLUTTER_TIME)
         return np.exp(np.clip(gaussian_filter1d(scale, sigma) - scale, -_FLUTTER, _FLUTTER))

@@ -1,22 +1,36 @@
 """One pass over a video: find a face, follow it, and keep only its mouth."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from sklip._stream import Array
-from sklip.dsp import bridged, resize
-from sklip.exceptions import CROPPED_ADVICE, NoFaceError
+from sklip._stream import DEFAULT_RATE, Array
+from sklip.dsp import bridged, resize, steady_rate
+from sklip.exceptions import CROPPED_ADVICE, UNCROPPED_ADVICE, NoFaceError, ReadError, SklipError
 from sklip.io import Frame
-from sklip.io._video import Footage, Video, read_footage
+from sklip.io._video import DAMAGED, Footage, Video, read_footage
 from sklip.roi._face import Face, FaceDetector
+from sklip.roi._framing import shows_whole_face
+from sklip.roi._screening import (
+    STILL,
+    TALKING,
+    Fault,
+    Gap,
+    blank_frames,
+    find_gaps,
+    hidden_frames,
+    lip_movement,
+    mouth_region,
+)
 from sklip.roi._shot import Crop, Shot
 
 _CHANGED, _LOST = 0.85, 0.6  # matches with the template below which to detect early, or give up
 _RETRY = 0.2  # seconds between detections while they fail, or while the face keeps changing
 _UNCONFIRMED = 2.0  # seconds past a failed detection for which a head is still followed
 _SEARCH_GAP = 0.5  # the longest wait, in seconds, between searches of the whole frame
+_OTHERS = 3  # faces that are tried, if the largest does not talk
 _PROFILE_YAW = 0.4  # about 35 degrees
 
 
@@ -32,7 +46,7 @@ class Track:
     angles : ndarray of shape (n_frames,)
         The roll of the crop in degrees, clockwise.
     found : ndarray of bool
-        Whether the face was detected or followed. Other frames are interpolated.
+        Whether the mouth was seen. Other frames are interpolated.
     times : ndarray of shape (n_frames,)
         Seconds from the first frame.
     view : {"frontal", "profile"}
@@ -48,15 +62,18 @@ class Track:
     side: str
 
 
-def check_gaps(times: Array, found: Array, limit: float, way_out: str = "") -> None:
-    """Refuse a clip whose face is lost, and found again more than ``limit`` seconds later."""
-    seen = np.flatnonzero(found)
-    for lost, again in zip(times[seen[:-1] + 1].tolist(), times[seen[1:]].tolist()):
-        if again - lost > limit + 1e-3:
-            raise NoFaceError(
-                f"no face was found from {lost:.1f} s to {again:.1f} s, so any words there would"
-                f" be guessed. Cut the clip there{way_out}."
-            )
+class Tracked(NamedTuple):
+    """The crops of a clip, and what was found out about them."""
+
+    footage: Footage
+    track: Track | None
+    gaps: list[Gap]
+    movement: float
+
+    @property
+    def still(self) -> bool:
+        """Whether the lips never move."""
+        return self.movement < STILL
 
 
 @dataclass(frozen=True)
@@ -72,48 +89,122 @@ class Tracker:
     person: str | tuple[float, float]
     min_found: float
 
-    def __call__(self, video: Video) -> tuple[Footage, Track | None]:
+    def __call__(self, open_clip: Callable[[], Video]) -> Tracked:
+        """Crop a clip. It is opened again for each further face that has to be tried."""
         if self.detector is None:
-            return read_footage(video, lambda frame: resize(frame.grey, self.size)), None
+            return self._resized(open_clip())
         follower = _Follower(self, self.detector)
-        times, indices, places = [], [], []
+        tried = [self._attempt(open_clip(), follower)]
+        if self.person == "talking" and _movement(tried[0]) < TALKING:
+            for spot in follower.others()[:_OTHERS]:
+                other = _Follower(replace(self, person=spot), self.detector)
+                tried.append(self._attempt(open_clip(), other))
+        most = max(map(_movement, tried))
+        # A larger face is preferred to one that moves only a little more.
+        chosen = next((t for t in tried if _movement(t) >= most / 2 and most >= STILL), tried[0])
+        if isinstance(chosen, NoFaceError):
+            raise chosen
+        return chosen
+
+    def _attempt(self, video: Video, follower: "_Follower") -> Tracked | NoFaceError:
+        try:
+            return self._followed(video, follower)
+        except NoFaceError as error:
+            return error
+
+    def _resized(self, video: Video) -> Tracked:
+        looked = False
+
+        def picture(frame: Frame) -> Array:
+            nonlocal looked
+            image = resize(frame.grey, self.size)
+            if not looked and (looked := image.std() > 8) and shows_whole_face(frame):
+                raise SklipError(
+                    f"it shows a whole face, where only a mouth was expected. {UNCROPPED_ADVICE},"
+                    " or give clips of the mouth alone."
+                )
+            return image
+
+        footage, damaged = read_footage(video, picture)
+        faults = np.where(damaged, Fault.DAMAGE, Fault.BLANK * blank_frames(footage.images))
+        _check_seen(faults, 0)
+        images = footage.images if not faults.any() else footage.images[faults == Fault.NONE]
+        gaps = find_gaps(images, footage.times, faults, footage.rate)
+        if faults.any():
+            whole = bridged(images, footage.times[faults == Fault.NONE], footage.times)
+            footage = footage._replace(images=whole)
+        return Tracked(footage, None, gaps, lip_movement(images, footage.rate))
+
+    def _followed(self, video: Video, follower: "_Follower") -> Tracked:
+        clock, crops, damaged = [], [], []
         pixels = bytearray()  # grows in place, where stacking a list would hold two copies
 
-        def collect(crops: Iterable[Crop]) -> None:
-            for crop in crops:
-                indices.append(crop.number)
-                places.append((crop.centre, crop.edge))
+        def collect(ready: Iterable[Crop]) -> None:
+            for crop in ready:
+                crops.append((crop.number, crop.centre, crop.edge, crop.fault))
                 pixels.extend(crop.image.data)
 
         for frame in video:
-            times.append(frame.time)
+            clock.append(frame.time)
             collect(follower.step(frame))
+            if follower.shot is None and frame.damage(slice(None), slice(None)) > DAMAGED:
+                damaged.append(frame.index)
         collect(follower.finish())
-        if not indices or len(indices) < self.min_found * len(times):
-            raise NoFaceError(
-                f"a face was found in {len(indices)} of {len(times)} frames. Trim the clip to"
-                " where the face shows. If the clip shows only a mouth, use"
-                f" {CROPPED_ADVICE}."
-            )
+        times, faults = np.array(clock), np.full(len(clock), Fault.NO_FACE)
+        faults[damaged] = Fault.DAMAGE
+        if not crops:
+            _check_seen(faults, self.min_found)
+        indices, centres, edges, faults_found = map(np.array, zip(*crops))
         images = np.frombuffer(pixels, np.uint8).reshape(-1, *self.size)
-        track = self._track(np.array(times), indices, np.array(places), np.median(follower.yaws))
-        if not track.found.all():
-            # Whatever was there in place of the face is never shown to a reader.
-            images = bridged(images, track.times[indices], track.times)
+        hidden = hidden_frames(
+            *(mouth_region(images, self.extent, self.drop, r) for r in (0.17, 0.24))
+        )
+        faults[indices] = np.where(faults_found, faults_found, Fault.HIDDEN * hidden)
+        _check_seen(faults, self.min_found)
+        found, rate = faults == Fault.NONE, steady_rate(times, DEFAULT_RATE)
+        track = self._track(times, indices, centres, edges, found, np.median(follower.yaws))
+        images = images if found.all() else images[found[indices]]
+        lips = mouth_region(images, self.extent, self.drop)
+        gaps, movement = find_gaps(lips, times, faults, rate), lip_movement(lips, rate)
+        if not found.all():
+            # Whatever was there in place of the mouth is never shown to a reader.
+            images = bridged(images, times[found], times)
         if track.view == "profile" and track.side == "right":
             images = np.ascontiguousarray(images[:, :, ::-1])
-        return Footage.of(video, images, track.times), track
+        return Tracked(Footage.of(video, images, times), track, gaps, movement)
 
-    def _track(self, times: Array, indices: list[int], places: Array, yaw: float) -> Track:
-        centre, edge = (np.interp(times, times[indices], values) for values in places.T)
+    def _track(
+        self, times: Array, indices: Array, centres: Array, edges: Array, found: Array, yaw: float
+    ) -> Track:
+        centre, edge = (np.interp(times, times[indices], values) for values in (centres, edges))
         extent = np.abs(edge)[:, None] * [1, self.size[0] / self.size[1]]
         corner = np.column_stack([centre.real, centre.imag]) + 0.5 - extent / 2
         view = self.view
         if view == "auto":
             view = "profile" if abs(yaw) >= _PROFILE_YAW else "frontal"
-        found = np.isin(np.arange(len(times)), indices)
         side = "right" if yaw > 0 else "left"
         return Track(np.hstack([corner, extent]), np.angle(edge, True), found, times, view, side)
+
+
+def _movement(result: Tracked | NoFaceError) -> float:
+    return result.movement if isinstance(result, Tracked) else 0.0
+
+
+def _check_seen(faults: Array, least: float) -> None:
+    """Refuse a clip that shows a mouth in no frame, or in less than the ``least`` share."""
+    counts = np.bincount(faults, minlength=len(Fault))
+    if counts[Fault.NONE] >= max(1, least * len(faults)):
+        return
+    fault = Fault(1 + int(counts[1:].argmax()))
+    if fault == Fault.NO_FACE:
+        raise NoFaceError(
+            f"a face was found in {counts[Fault.NONE]} of {len(faults)} frames. Trim the clip to"
+            f" where the face shows. If the clip shows only a mouth, use {CROPPED_ADVICE}."
+        )
+    cause = f"{fault!s} in {counts[fault]} of {len(faults)} frames."
+    if fault == Fault.DAMAGE:
+        raise ReadError(f"{cause} Copy or export the file again.")
+    raise NoFaceError(f"{cause} Film it again with the lips in view, or remove the clip.")
 
 
 class _Follower:
@@ -137,6 +228,14 @@ class _Follower:
         self.skipped.append(frame)
         if frame.time >= self.next_search:
             yield from self._resume()
+
+    def others(self) -> list[tuple[float, float]]:
+        """Return where other mouths were when ours was last seen, as shares of the frame."""
+        if self.last is None:
+            return []
+        frame, ours = self.last
+        faces = (face for face in self.detector.detect(frame) if not face.overlaps(ours))
+        return [(face.mouth[0] / frame.width, face.mouth[1] / frame.height) for face in faces]
 
     def finish(self) -> Iterator[Crop]:
         if self.skipped:
@@ -194,7 +293,7 @@ class _Follower:
             return face
         faces = (face for face in self.detector.detect(frame) if not self._bystander(face))
         person = self.settings.person
-        if person == "largest":
+        if person in ("talking", "largest"):
             return next(faces, None)
         if isinstance(person, str):
             sign = 1 if person == "left" else -1

@@ -3,7 +3,6 @@
 import copy
 import functools
 import warnings
-from collections.abc import Callable, Hashable
 from numbers import Real
 from typing import Any, Self
 
@@ -15,18 +14,29 @@ from sklearn.utils import check_scalar
 from sklip._base import StreamTransformer
 from sklip._checks import check_choice, check_counts, check_present, single_column
 from sklip._parallel import iter_cells
-from sklip._stream import DEFAULT_RATE, Array, Cell, Stream, Utterances, as_column, naming
-from sklip.exceptions import ModelsUnavailableError, NoFaceError
+from sklip._stream import (
+    DEFAULT_RATE,
+    NO_SPEECH,
+    Array,
+    Cell,
+    Stream,
+    Utterances,
+    as_column,
+    naming,
+    raise_all,
+)
+from sklip.exceptions import ModelsUnavailableError, NoFaceError, SklipError
 from sklip.roi._blazeface import BlazeFaceDetector
-from sklip.roi._cache import CACHE, Tracked, fingerprint, track_cached
+from sklip.roi._cache import CACHE, definition, fingerprint, track_cached
 from sklip.roi._cascade import CascadeDetector
 from sklip.roi._face import FaceDetector
 from sklip.roi._models import model_folder
-from sklip.roi._tracker import Track, Tracker, check_gaps
+from sklip.roi._screening import check_gaps
+from sklip.roi._tracker import Track, Tracked, Tracker
 
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
 #: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
-_CROP_VERSION = 2
+_CROP_VERSION = 3
 
 
 @functools.cache  # scikit-learn resets the registry that would otherwise show a warning once.
@@ -43,17 +53,8 @@ def _automatic_detector() -> str:
     return "blazeface"
 
 
-def _check_tracks(
-    check: Callable[[Track], None], cells: list[Cell], tracked: dict[int, Tracked]
-) -> None:
-    for row, (_, track) in tracked.items():
-        if track is not None:
-            with naming(cells[row], row):
-                check(track)
-
-
-def _check_frontal(track: Track) -> None:
-    if track.view == "profile":
+def _check_frontal(track: Track | None) -> None:
+    if track is not None and track.view == "profile":
         raise NoFaceError(
             "the face is turned aside, where the cascades that stand in for the face models can"
             " take an ear for it. Get the models, or pass detector='cascade' and look at the crops."
@@ -72,7 +73,8 @@ class MouthROITransformer(StreamTransformer):
         ``"blazeface"`` runs Google's two face models, which are downloaded on first use or read
         from the folder named by ``SKLIP_MODELS``. ``"cascade"`` runs OpenCV's Haar cascades.
         ``"auto"`` is the first where the models can be had, and else warns and is the second.
-        None means that the clips show only a mouth already: they are resized.
+        None means that the clips show only a mouth already: they are resized, and blank frames
+        are bridged.
     size : (height, width), default=(48, 64)
         The crop in pixels.
     extent : float, default=0.62
@@ -82,15 +84,17 @@ class MouthROITransformer(StreamTransformer):
     view : {"auto", "frontal", "profile"}, default="auto"
         Crops of a profile are mirrored, where needed, so that the nose points left.
         ``"auto"`` calls a clip a profile if its median yaw passes about 35 degrees.
-    person : {"largest", "left", "right"} or (x, y), default="largest"
-        Whom to track. A pair is the point nearest their mouth, as shares of the frame.
+    person : {"talking", "largest", "left", "right"} or (x, y), default="talking"
+        Whom to track. ``"talking"`` is the largest face, unless another moves its lips far more.
+        A pair is the point nearest their mouth, as shares of the frame.
     interval : float, default=1.0
         Seconds between detections while the head is followed well. 0 detects in every frame.
     min_found : float, default=0.33
         The share of frames that must show the face. The rest are interpolated from them.
     max_gap : float, default=1.0
-        The most seconds in a row that may be interpolated. Frames before the face first shows,
-        and after it last does, are not counted.
+        The most seconds in a row that may be interpolated, where the mouth is unseen or the
+        camera stalls. In the middle of a movement, a third of that. Frames before the face first
+        shows, and after it last does, are not counted.
     cache_size : float, default=1024
         Megabytes of crops and sound that each process keeps for later folds. 0 keeps none.
     memory : str, path or joblib.Memory, optional
@@ -127,7 +131,7 @@ class MouthROITransformer(StreamTransformer):
         extent: float = 0.62,
         drop: float = 0.0,
         view: str = "auto",
-        person: str | tuple[float, float] = "largest",
+        person: str | tuple[float, float] = "talking",
         interval: float = 1.0,
         min_found: float = 0.33,
         max_gap: float = 1.0,
@@ -152,17 +156,32 @@ class MouthROITransformer(StreamTransformer):
 
     def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
         """Settle the detector and the frame rate. The clips are tracked, and cached."""
-        self._fit(X)
+        self.fit_transform(X)
         return self
 
     def fit_transform(self, X: Utterances, y: ArrayLike | None = None) -> Array:
-        """Fit, and return the crops of the same clips."""
-        return self._crops(*self._fit(X))
+        """Fit, and return the crops of the same clips. An error lists every bad clip."""
+        cells = self._column(X, reset=True)
+        crops, errors = self.screen(cells)
+        raise_all(errors, cells)
+        return crops
+
+    def screen(self, X: Utterances) -> tuple[Array, dict[int, SklipError]]:
+        """Fit on the clips that can be cropped. Return the crops, and the other rows' errors."""
+        cells, detector = single_column(X, self), self._resolved_detector()
+        stand_in = self.detector == self.view == "auto" and detector == "cascade"
+        tracked, errors = self._usable(self._tracked(cells, detector), frontal=stand_in)
+        rates = sorted(clip.footage.rate for clip in tracked.values())
+        self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
+        self.detector_, self.n_features_in_ = detector, 1
+        return self._crops(cells, tracked), errors
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column: uint8 crops ``(T, height, width)`` at ``rate_``."""
         cells = self._column(X, reset=False)
-        return self._crops(cells, self._tracked(cells, self.detector_))
+        tracked, errors = self._usable(self._tracked(cells, self.detector_))
+        raise_all(errors, cells)
+        return self._crops(cells, tracked)
 
     def track(self, X: Utterances) -> list[Track]:
         """Return a `Track` for each clip: its boxes, found frames, view and side.
@@ -174,46 +193,54 @@ class MouthROITransformer(StreamTransformer):
             raise ValueError("detector=None tracks nothing. Choose a detector.")
         cells = single_column(X, self)
         check_present(cells, self)
-        tracked = self._tracked(cells, detector)
-        return [copy.deepcopy(track) for _, track in tracked.values() if track is not None]
+        results: dict[int, Any] = self._tracked(cells, detector)
+        raise_all({row: r for row, r in results.items() if isinstance(r, SklipError)}, cells)
+        return [copy.deepcopy(result.track) for result in results.values()]
 
-    def _fit(self, X: Utterances) -> tuple[list[Cell], dict[int, Tracked]]:
-        cells, detector = single_column(X, self), self._resolved_detector()
-        tracked = self._tracked(cells, detector)
-        if self.detector == self.view == "auto" and detector == "cascade":
-            _check_tracks(_check_frontal, cells, tracked)
-        rates = sorted(footage.rate for footage, _ in tracked.values())
-        self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
-        self.detector_, self.n_features_in_ = detector, 1
-        return cells, tracked
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "rate_")
+
+    def _usable(
+        self, results: dict[int, Tracked | SklipError], *, frontal: bool = False
+    ) -> tuple[dict[int, Tracked], dict[int, SklipError]]:
+        """Part the clips that can be read from the errors of those that cannot."""
+        tracked, errors = {}, {}
+        for row, result in results.items():
+            try:
+                if isinstance(result, SklipError):
+                    raise result
+                if frontal:
+                    _check_frontal(result.track)
+                check_gaps(result.gaps, self.max_gap, ", or raise the transformer's max_gap")
+                tracked[row] = result
+            except SklipError as error:
+                errors[row] = error
+        return tracked, errors
 
     def _crops(self, cells: list[Cell], tracked: dict[int, Tracked]) -> Array:
-        _check_tracks(self._check_gaps, cells, tracked)
         out: list[Cell] = [None] * len(cells)
-        for row, (footage, _) in tracked.items():
-            cell, images = cells[row], footage.at(self.rate_)
-            if isinstance(cell, Stream):
-                out[row] = cell.replace(frames=images, rate=self.rate_)
-            else:
-                out[row] = Stream(images, self.rate_, soundtrack=footage.soundtrack, source=cell)
+        for row, clip in tracked.items():
+            cell, images = cells[row], clip.footage.at(self.rate_)
+            if not isinstance(cell, Stream):
+                cell = Stream(images, self.rate_, soundtrack=clip.footage.soundtrack, source=cell)
+            speech = NO_SPEECH if clip.still else cell.speech
+            out[row] = cell.replace(frames=images, rate=self.rate_, speech=speech)
         return as_column(out)
 
-    def _check_gaps(self, track: Track) -> None:
-        check_gaps(track.times, track.found, self.max_gap, ", or raise the transformer's max_gap")
-
-    def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked]:
-        """Return the tracked clips by row: from this process's cache, or else from workers."""
+    def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked | SklipError]:
+        """Return each row's tracked clip or its error: from this process's cache, or workers."""
         tracker = self._tracker(detector)
-        settings = joblib.hash((_CROP_VERSION, tracker))
-        keys: dict[int, Hashable] = {}
-        done, todo = {}, {}
+        settings = joblib.hash((_CROP_VERSION, tracker, definition(type(tracker.detector))))
+        keys: dict[int, Any] = {}
+        done: dict[int, Tracked | SklipError] = {}
+        todo = {}
         for row, cell in enumerate(cells):
             if cell is None:
                 continue
             # Hashing ready-cut mouths would cost as much as resizing them.
             if self.cache_size and (detector is not None or isinstance(cell, str)):
                 with naming(cell, row):
-                    keys[row] = settings, fingerprint(cell)
+                    keys[row] = settings, type(tracker.detector), fingerprint(cell)
             if row in keys and (hit := CACHE.get(keys[row])):
                 done[row] = hit
             else:
@@ -223,7 +250,7 @@ class MouthROITransformer(StreamTransformer):
         results = iter_cells(work, todo, n_jobs=self.n_jobs, progress=progress)
         for result, row in zip(results, todo):
             done[row] = result
-            if row in keys:
+            if row in keys and isinstance(result, Tracked):
                 CACHE.put(keys[row], result, self.cache_size * 2**20)
         return dict(sorted(done.items()))
 
@@ -231,7 +258,7 @@ class MouthROITransformer(StreamTransformer):
         check_counts(self.size, "size", 2)
         check_choice(self.view, "view", ("auto", "frontal", "profile"))
         if isinstance(self.person, str) or np.shape(self.person) != (2,):
-            check_choice(self.person, "person", ("largest", "left", "right"))
+            check_choice(self.person, "person", ("talking", "largest", "left", "right"))
         check_scalar(self.extent, "extent", Real, min_val=0.1, max_val=2)
         check_scalar(self.drop, "drop", Real, min_val=0, max_val=0.5)
         check_scalar(self.max_gap, "max_gap", Real, min_val=0)
