@@ -1,5 +1,6 @@
 """Keeps every test, doctests included, off the network."""
 
+import importlib.util
 import os
 import tempfile
 
@@ -9,6 +10,7 @@ os.environ["MPLBACKEND"] = "agg"
 os.environ["OMP_NUM_THREADS"] = "1"  # The tests are spread over the cores.
 if not os.environ.get("SKLIP_MODELS"):
     os.environ["SKLIP_MODELS"] = tempfile.mkdtemp()
+collect_ignore = [] if importlib.util.find_spec("torch") else ["sklip/neural/_network.py"]
 
 
 @pytest.fixture(autouse=True, scope="session")
