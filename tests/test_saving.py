@@ -89,6 +89,20 @@ def test_a_model_of_each_format_still_opens(number):
                 np.testing.assert_array_equal(found, expected, err_msg=name)
 
 
+def test_every_preset_of_the_last_release_opens_and_agrees():
+    saved = sklip.load(FORMAT_1.with_name("presets-2.sklip"))
+    for name, (model, method, expected) in saved["models"].items():
+        assert clone(model).get_params().keys() == model.get_params().keys()
+        if "Neural" not in repr(model.get_params()) or importlib.util.find_spec("torch"):
+            found = getattr(model, method)(saved["clips"])
+            if found.dtype.kind == "f":
+                np.testing.assert_allclose(found, expected, atol=1e-3, err_msg=name)
+            else:
+                np.testing.assert_array_equal(found, expected, err_msg=name)
+    detector, images, points = saved["detectors"]["boosted"]
+    np.testing.assert_allclose(detector.predict(images), points, atol=0.5)
+
+
 def test_unknown_code_needs_trust(tmp_path):
     for function in (json.dumps, write_video):
         sklip.save(FunctionTransformer(function), tmp_path / "m")
