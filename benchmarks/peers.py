@@ -21,9 +21,10 @@ from sklip import (
     MultiStreamHMMClassifier,
     dsp,
 )
-from sklip.hmm._graph import transcript_graph
+from sklip.hmm._emissions import TrainingPass
 from sklip.hmm._hmmlearn import adopt
 from sklip.hmm._training import expectation
+from sklip.hmm.decoding._graph import transcript_graph
 
 import protocols
 import scale
@@ -85,10 +86,12 @@ def hmm():
         model.means_, model.covars_ = rng.normal(size=(10, 8, 41)), np.ones((10, 8, 41))
     clips = [models[0].sample(100, random_state=seed)[0] for seed in range(100)]
     topology, mixtures = adopt([models[0]])
-    graphs, rows = [transcript_graph(topology, [0])] * len(clips), [[clip] for clip in clips]
+    graphs = dict.fromkeys(range(len(clips)), transcript_graph(topology, [0]))
 
     def step():
-        mixtures.reestimated(expectation(graphs, rows, [mixtures], np.ones(1))[1][0], 0)
+        score, sums = mixtures.accumulator(clips)
+        expectation(graphs, [(TrainingPass(score), {row: row for row in graphs})])
+        mixtures.reestimated(sums[0], 0)
 
     # hmmlearn's fit always runs k-means first, which is not part of an iteration.
     peer = copy.deepcopy(models[0])

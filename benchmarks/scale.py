@@ -9,7 +9,6 @@ from sklearn.decomposition import PCA
 
 import sklip
 from sklip import Stream
-from sklip.hmm._hearing import _LAST_HEARD
 
 import protocols
 from timing import QUICK, measured
@@ -61,7 +60,6 @@ def models():
 
 def cost(model, X, y):
     """Return the seconds to fit, the seconds to predict or transform, and the peak megabytes."""
-    _LAST_HEARD.clear()
     model = clone(model)
     fit = measured(lambda: model.fit(X, y))
     use = measured(lambda: (model.transform if hasattr(model, "transform") else model.predict)(X))

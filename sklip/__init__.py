@@ -7,43 +7,35 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
-    "_blend": ["BlendClassifier"],
-    "_pipelines": ["adapt", "align", "tune_weights"],
-    "_presets": ["make_sentence_reader", "make_word_reader"],
-    "_rejection": ["RejectingClassifier"],
-    "_saving": ["load", "save"],
     "_stream": ["Clip", "Stream", "Word"],
+    "persistence": ["load", "save"],
+    "readers": [
+        *("BlendClassifier", "RejectingClassifier", "adapt", "align", "make_sentence_reader"),
+        *("make_word_reader", "tune_weights"),
+    ],
     "embedding": ["GraphEmbeddingClassifier"],
     "features": [
         *("AddNoise", "DCTLDAMLLT", "FrameTransformer", "LBPFeatures", "LBPTOPFeatures"),
         *("LDAMLLT", "LipGeometry", "MFCCFeatures", "StreamVectorizer"),
     ],
-    "hmm": ["MultiStreamHMMClassifier", "MultiStreamHMMRecognizer"],
+    "hmm": ["Grammar", "MultiStreamHMMClassifier", "MultiStreamHMMRecognizer"],
     "neural": ["NeuralClassifier", "NeuralEmissions"],
     "roi": ["MouthROITransformer"],
 }
-_MODULES = ["datasets", "dsp", "exceptions", "io", "metrics", "plotting", *_HOMES]
+_MODULES = ["base", "datasets", "dsp", "exceptions", "io", "metrics", "plotting", *_HOMES]
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if TYPE_CHECKING:
-    from sklip._blend import BlendClassifier as BlendClassifier
-    from sklip._pipelines import adapt as adapt
-    from sklip._pipelines import align as align
-    from sklip._pipelines import tune_weights as tune_weights
-    from sklip._presets import make_sentence_reader as make_sentence_reader
-    from sklip._presets import make_word_reader as make_word_reader
-    from sklip._rejection import RejectingClassifier as RejectingClassifier
-    from sklip._saving import load as load
-    from sklip._saving import save as save
     from sklip._stream import Clip as Clip
     from sklip._stream import Stream as Stream
     from sklip._stream import Word as Word
     from sklip.embedding import *  # noqa: F403
     from sklip.features import *  # noqa: F403
-    from sklip.hmm import MultiStreamHMMClassifier as MultiStreamHMMClassifier
-    from sklip.hmm import MultiStreamHMMRecognizer as MultiStreamHMMRecognizer
+    from sklip.hmm import *  # noqa: F403
     from sklip.neural import *  # noqa: F403
-    from sklip.roi import MouthROITransformer as MouthROITransformer
+    from sklip.persistence import *  # noqa: F403
+    from sklip.readers import *  # noqa: F403
+    from sklip.roi import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:

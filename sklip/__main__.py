@@ -2,7 +2,7 @@
 
 import sys
 
-from sklip._cli import main
+from sklip.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

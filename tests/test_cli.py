@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sklip._cli import main
+from sklip.cli._main import main
 from sklip.datasets import make_talking_faces
 from sklip.datasets._synthetic import write_video
 

@@ -28,8 +28,8 @@ from sklearn.utils import estimator_checks, get_tags
 
 import sklip
 from sklip import Stream
-from sklip._base import fitted_parts
-from sklip._stream import as_column
+from sklip._stream._table import as_column
+from sklip._utils._estimators import fitted_parts
 from sklip.dsp import dct_coefficients
 
 

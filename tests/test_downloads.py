@@ -18,7 +18,7 @@ import pytest
 from sklip import MouthROITransformer
 from sklip.datasets import _fetch, fetch_grid
 from sklip.exceptions import ModelsUnavailableError, ReadError
-from sklip.roi import _models
+from sklip.roi.detectors import _models
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ def test_two_processes_fetch_at_once(server, model, corpus, tmp_path):
     code = f"""
 import pathlib
 from sklip.datasets import _fetch
-from sklip.roi import _models
+from sklip.roi.detectors import _models
 
 _models.MODELS, _models._TIMEOUT = {_models.MODELS!r}, 60
 _models.cache_folder = lambda: pathlib.Path({str(model.parent)!r})
@@ -152,7 +152,7 @@ def test_a_read_only_cache_is_named_with_the_way_out(server, model, corpus, tmp_
 def test_only_the_cascade_needs_more_of_opencv(
     lack, models, face, nothing_loaded, tmp_path, monkeypatch
 ):
-    assert _models.cascade_problem() == ""
+    assert _models.cascade_problem() is None
     if lack == "CascadeClassifier":
         monkeypatch.delattr(cv2, lack)
     else:

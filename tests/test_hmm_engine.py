@@ -1,5 +1,6 @@
 import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -7,13 +8,15 @@ from hmmlearn.hmm import GMMHMM
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from sklip import MultiStreamHMMClassifier
+from sklip import Grammar, MultiStreamHMMClassifier
 from sklip.hmm import DIGIT_LEXICON
-from sklip.hmm._graph import loop_graph, transcript_graph
+from sklip.hmm._emissions import TrainingPass
 from sklip.hmm._hmmlearn import adopt
 from sklip.hmm._mixtures import Mixtures, allocate
-from sklip.hmm._topology import Topology, phone_states
 from sklip.hmm._training import expectation
+from sklip.hmm.decoding._decoder import Decoder, decode
+from sklip.hmm.decoding._graph import transcript_graph
+from sklip.hmm.decoding._topology import Topology, phone_states
 
 
 def all_paths(topology, words, emitted):
@@ -46,7 +49,9 @@ def test_the_trellis_equals_brute_force(seed):
         s: max((p[0] for p in all_paths(topology, s, emitted)), default=-np.inf) - 0.7 * len(s)
         for s in sentences
     }
-    path = loop_graph(topology, 0.7).viterbi(emitted)
+    loop = Grammar.loop().compile(topology, ["a", "b"], 0.7)
+    path = loop.viterbi(emitted)
+    assert decode(loop, emitted) == path.words
     assert path.score == pytest.approx(max(best.values()))
     assert best[tuple(word for word, _, _ in path.words)] == pytest.approx(path.score)
 
@@ -69,7 +74,7 @@ def test_likelihoods_and_paths_equal_hmmlearn(seed):
     np.testing.assert_allclose(classifier.log_likelihoods(clips), expected, rtol=1e-5)
     assert classifier.to_hmmlearn("b").score(clips[1]) == pytest.approx(expected[1][1])
     topology, mixtures = adopt([models["a"]])
-    emitted = mixtures.score(clips[2], np.arange(4)).log_likelihoods
+    emitted = mixtures.score(clips[2], np.arange(4))[0]
     path = transcript_graph(topology, [0]).viterbi(emitted)
     np.testing.assert_array_equal(path.states, models["a"].decode(clips[2])[1])
 
@@ -79,7 +84,10 @@ def test_an_em_step_equals_hmmlearn():
     clips = [model.sample(80, random_state=i)[0] for i in range(6)]
     topology, mixtures = adopt([model])
     graphs = [transcript_graph(topology, [0])] * 6
-    _, sums, arcs = expectation(graphs, [[clip] for clip in clips], [mixtures], np.ones(1))
+    score, sums = mixtures.accumulator(clips)
+    arcs = expectation(dict(enumerate(graphs)), [(TrainingPass(score), dict(enumerate(range(6))))])[
+        1
+    ]
     ours, theirs = (
         mixtures.reestimated(sums[0], 0),
         copy.deepcopy(model).fit(np.vstack(clips), [80] * 6),
@@ -113,9 +121,7 @@ def test_ragged_mixtures_equal_scipy():
     each = norm.logpdf(frames[:, None], means, variances**0.5).sum(axis=2) + np.log(weights)
     mixtures = Mixtures(owners, weights, means, variances, np.zeros(4), np.ones(4))
     expected = [logsumexp(each[:, owners == state], axis=1) for state in (0, 2)]
-    np.testing.assert_allclose(
-        mixtures.score(frames, np.array([0, 2])).log_likelihoods, expected, rtol=1e-4
-    )
+    np.testing.assert_allclose(mixtures.score(frames, np.array([0, 2]))[0], expected, rtol=1e-4)
 
 
 def test_the_papers_topology_can_be_set_up():
@@ -126,3 +132,27 @@ def test_the_papers_topology_can_be_set_up():
     assert one[-3:] == seven[-3:] and one[:3] != seven[:3]
     counts = allocate(np.random.default_rng(0).integers(2000, 9000, 99), 1700, 20)
     assert counts.sum() == 1700 and counts.min() > 8
+
+
+GRAMMARS = Grammar.loop(), Grammar([["a", "b"], ["c", None], ["a", "b", "c"], ["a", None]])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_way_of_cutting_the_frames_gives_the_same_words(seed):
+    rng = np.random.default_rng(seed)
+    topology = Topology.of_words(rng.integers(1, 5, 3), silence=seed % 3 > 0)
+    graph = GRAMMARS[seed % 2].compile(topology, ["a", "b", "c"], 1.0)
+    emitted = rng.normal(0, 3, (len(graph.states), 120)).astype(np.float32)
+    decoder, cuts = Decoder(graph), np.sort(rng.integers(0, 121, rng.choice([1, 9, 300])))
+    early = [word for piece in np.split(emitted, cuts, axis=1) for word in decoder.push(piece)]
+    assert early + decoder.close() == decode(graph, emitted) == graph.viterbi(emitted).words
+    assert seed % 2 or len(early) > len(decoder.close())
+
+
+def test_a_decoder_keeps_little_of_an_endless_stream():
+    graph = Grammar.loop().compile(Topology.of_words(np.array([3, 4]), True), ["a", "b"])
+    decoder, rng, sizes = Decoder(graph), np.random.default_rng(0), []
+    for _ in range(200):
+        assert decoder.push(rng.normal(0, 3, (len(graph.states), 500)))
+        sizes.append(len(pickle.dumps(decoder)))
+    assert max(sizes) < 1.2 * sizes[0]

@@ -7,9 +7,10 @@ import pytest
 from scipy.signal import correlate
 
 from sklip import MFCCFeatures, MouthROITransformer
+from sklip._media import _limits
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ReadError
-from sklip.io import _limits, check, read_audio, read_frames, read_video
+from sklip.io import check, read_audio, read_frames, read_video
 
 
 def lag(a, b):

@@ -13,9 +13,10 @@ from sklearn.svm import SVC
 
 import sklip
 from sklip import Clip, MouthROITransformer, Stream
+from sklip._media import _limits
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import NoFaceError, NoSpeechError, ReadError, SklipError
-from sklip.io import _limits, check, read_video
+from sklip.io import check, read_video
 from sklip.roi import Face, FaceDetector, LandmarkDetector
 
 
@@ -162,7 +163,7 @@ def test_a_late_excerpt_decodes_little_and_keeps_its_place(suffix, face, monkeyp
     frames = np.stack([np.roll(face.frames[0], t // 10, axis=1) for t in range(250)])
     path = encode(tmp_path / f"a.{suffix}", frames, "mpeg2video", options={"g": "10", "b": "4M"})
     whole, decoded = read_video(path), []
-    decoder = sklip.io._container.Decoder
+    decoder = sklip._media._container.PictureDecoder
     real = decoder.decode
     monkeypatch.setattr(decoder, "decode", lambda s, p: decoded.append(1) or real(s, p))
     np.testing.assert_array_equal(read_video(Clip(path, 8, 8.4)).frames, whole.frames[200:210])
@@ -187,7 +188,7 @@ def test_read_video_holds_one_copy_and_refuses_early(face, monkeypatch, tmp_path
 
     assert peak(lambda: read_video(tmp_path / "a.mp4")) < 1.3
     monkeypatch.setattr(_limits, "MAX_HELD_BYTES", 7 * face.frames.nbytes)
-    monkeypatch.setattr("sklip.io._video._WORTH_COUNTING", face.frames.nbytes // 2)
+    monkeypatch.setattr("sklip._media._video._WORTH_COUNTING", face.frames.nbytes // 2)
 
     def refused():
         with pytest.raises(ReadError, match="GiB"):

@@ -11,11 +11,12 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
 
 from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer, Stream
+from sklip._media._video import Footage
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ModelsUnavailableError, NoFaceError
-from sklip.io._video import Footage
-from sklip.roi import _cache, _transformer
+from sklip.roi import _transformer
 from sklip.roi._cache import ClipCache
+from sklip.roi.tracking import _tracker
 
 
 def crops(clip, detector, **parameters):
@@ -69,9 +70,9 @@ def test_a_faceless_clip_names_itself_and_the_way_out(face, mouths, detector):
 @pytest.fixture
 def tracked(monkeypatch):
     """The clips that this process opens, starting from an empty cache."""
-    opened, real = [], _cache.open_video
+    opened, real = [], _tracker.open_video
     monkeypatch.setattr(_transformer, "CACHE", ClipCache())
-    monkeypatch.setattr(_cache, "open_video", lambda clip: opened.append(clip) or real(clip))
+    monkeypatch.setattr(_tracker, "open_video", lambda clip: opened.append(clip) or real(clip))
     return opened
 
 
@@ -79,7 +80,7 @@ def test_a_search_tracks_each_file_once(videos, tracked, detector):
     reader = make_pipeline(MouthROITransformer(detector), LBPFeatures(), GraphEmbeddingClassifier())
     search = GridSearchCV(reader, {"lbpfeatures__blocks": [(2, 2), (3, 3)]}, cv=LeaveOneGroupOut())
     assert search.fit(videos.data, videos.target, groups=videos.takes).best_score_ > 0.8
-    assert sorted(tracked) == sorted(videos.data)
+    assert sorted(map(str, tracked)) == sorted(videos.data)
 
 
 @pytest.mark.parametrize("on_disk", [False, True])

@@ -1,4 +1,5 @@
 import importlib.util
+import io
 import json
 import os
 import stat
@@ -29,10 +30,10 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import sklip
-from sklip._saving import FORMAT
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ReadError
 from sklip.metrics import wer_scorer
+from sklip.persistence._names import nodes
 
 FORMAT_1 = Path(__file__).parent / "data" / "format-1.sklip"
 IRIS = load_iris(return_X_y=True)
@@ -75,7 +76,7 @@ def test_a_model_holds_no_training_video_or_audio(mouths, tmp_path):
     assert mouths.data[0].frames[10, 24].tobytes() not in payload
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+@pytest.mark.parametrize("number", [1, 2])
 def test_a_model_of_each_format_still_opens(number):
     """The file holds a small model of each kind, synthetic clips, and what it predicted."""
     saved = sklip.load(FORMAT_1.with_name(f"format-{number}.sklip"))
@@ -101,6 +102,21 @@ def test_every_preset_of_the_last_release_opens_and_agrees():
                 np.testing.assert_array_equal(found, expected, err_msg=name)
     detector, images, points = saved["detectors"]["boosted"]
     np.testing.assert_allclose(detector.predict(images), points, atol=0.5)
+
+
+def test_files_name_no_private_module_and_hold_no_private_state(tmp_path):
+    old = [sklip.load(FORMAT_1.with_name(f"{name}.sklip")) for name in ("format-1", "presets-2")]
+    sklip.save(old, tmp_path / "m")
+    payload = zipfile.ZipFile(tmp_path / "m").read("model.skops")
+    schema = json.loads(zipfile.ZipFile(io.BytesIO(payload)).read("schema.json"))
+    ours = [node for node in nodes(schema) if node["__module__"].startswith("sklip")]
+    assert {n["__module__"] for n in ours} == {"sklip", "sklip.hmm", "sklip.roi", "sklip.metrics"}
+    states = [node.get("content", {}).get("content") for node in ours]
+    assert not [
+        key for state in states if isinstance(state, dict) for key in state if key[0] == "_"
+    ]
+    model, method, expected = sklip.load(tmp_path / "m")[1]["models"]["rejecting and adapted"]
+    np.testing.assert_allclose(getattr(model, method)(old[1]["clips"]), expected, atol=1e-3)
 
 
 def test_unknown_code_needs_trust(tmp_path):
@@ -165,7 +181,7 @@ def test_no_cache_folder_is_used_after_loading(tmp_path):
 )
 def test_memory_is_cleared_wherever_it_is_held(hide, find, tmp_path):
     sklip.save(FunctionTransformer(hide(sklip.MouthROITransformer(memory="c"))), tmp_path / "m")
-    trusted = [partial, "sklip.roi._transformer.MouthROITransformer.transform"]
+    trusted = [partial, "sklip.MouthROITransformer.transform"]
     assert find(sklip.load(tmp_path / "m", trusted=trusted).func).memory is None
 
 

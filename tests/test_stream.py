@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sklip import LBPFeatures, Stream
-from sklip._stream import as_table
+from sklip import Clip, LBPFeatures, Stream
+from sklip._stream._table import as_table
 
 
 def test_a_stream_is_immutable_and_leaves_its_input_writeable():
@@ -56,7 +56,7 @@ def test_every_form_of_arrays_gives_one_table(X):
 
 
 def test_paths_and_missing_cells():
-    assert as_table(np.array(["a", "b"])).tolist() == [["a"], ["b"]]
+    assert as_table(np.array(["a", "b"])).tolist() == [[Clip("a")], [Clip("b")]]
     frame = pd.DataFrame({"front": [Path("a"), Path("b")], "side": ["c", None]})
     assert as_table(frame).tolist() == [["a", "c"], ["b", None]]
     assert LBPFeatures().fit_transform([CLIPS[0], None])[1, 0] is None

@@ -8,6 +8,7 @@ from sklip.datasets._corpora import (
     load_miracl,
 )
 from sklip.datasets._fetch import fetch_grid, fetch_lombard_grid
+from sklip.datasets._finding import find_clips
 from sklip.datasets._folder import load_folder
 from sklip.datasets._synthetic import make_talking_faces
 

@@ -4,7 +4,7 @@ import re
 import warnings
 from pathlib import Path
 
-from sklip._text import fold
+from sklip._utils import fold
 from sklip.datasets._splits import split_of
 from sklip.exceptions import ReadError
 
@@ -85,8 +85,9 @@ def _choose(file: Path, role: str, table: dict[str, list[str]]) -> str | None:
         ours, theirs = (list(map(fold, table[name])) for name in (names[0], other))
         if not len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs))):
             raise ReadError(
-                f"{file}: the columns {names[0]!r} and {other!r} differ, and either may be the"
-                f" {role}. Call the right one {role!r}, and rename or remove the other."
+                f"the columns {names[0]!r} and {other!r} differ, and either may be the {role}.",
+                f"Call the right one {role!r}, and rename or remove the other.",
+                source=file,
             )
     return names[0] if names else None
 
@@ -98,11 +99,12 @@ def assign_roles(file: Path, table: dict[str, list[str]]) -> dict[str, str]:
     roles = {role: name for role in wanted if (name := _choose(file, role, table))}
     if "label" in roles and "transcript" in roles:
         raise ReadError(
-            f"{file}: either {roles['label']!r} or {roles['transcript']!r} may be what was said."
-            " Keep one, as 'label' for classes or 'transcript' for strings of words."
+            f"either {roles['label']!r} or {roles['transcript']!r} may be what was said.",
+            "Keep one, as 'label' for classes or 'transcript' for strings of words.",
+            source=file,
         )
     if "path" not in roles or not ("label" in roles or "transcript" in roles):
-        raise ReadError(f"{file}: its column of paths or of labels is empty. Fill it in.")
+        raise ReadError("its column of paths or of labels is empty.", "Fill it in.", source=file)
     # An offset closes what an onset opens, and opens what a duration or an end closes.
     if offset := roles.pop("offset", None):
         if "onset" in _key(roles.get("start", "")):
@@ -127,8 +129,9 @@ def name_unread(file: Path, columns: list[str], roles: dict[str, str]) -> None:
         for role, pattern in bounds.items():
             if role not in filled and re.fullmatch(pattern.replace("?P<unit>", ""), _key(column)):
                 raise ReadError(
-                    f"{file}: the column {column!r} seems to bound the clips, but gives no clear"
-                    " time. Give 'start' and 'end' in seconds, or remove it to use whole files."
+                    f"the column {column!r} seems to bound the clips, but gives no clear time.",
+                    "Give 'start' and 'end' in seconds, or remove it to use whole files.",
+                    source=file,
                 )
         words = re.sub(r"[\W_]+", " ", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", column)))
         known = any(_named(role, [column]) for role in ("speaker", "split", *_TIMES))

@@ -9,11 +9,10 @@ import scipy.io
 from PIL import Image
 from sklearn.utils import Bunch
 
+from sklip._media import VIDEO_SUFFIXES, is_litter, read_frames
 from sklip._stream import Clip, Stream, Word
-from sklip._text import fold, unify
+from sklip._utils import fold, unify
 from sklip.exceptions import MissingFileError, ReadError
-from sklip.io import read_frames
-from sklip.io._folder import VIDEO_SUFFIXES, is_litter
 
 #: The six slots of a GRID sentence: command, colour, preposition, letter, digit, adverb.
 GRID_GRAMMAR = [
@@ -49,7 +48,7 @@ def corpus_files(folder: str | os.PathLike[str], pattern: str) -> list[Path]:
     """Return the files below a folder that match, less hidden ones and archive litter."""
     root = Path(folder)
     if not root.is_dir():
-        raise MissingFileError(f"{root}: there is no such folder. Check the path.")
+        raise MissingFileError("there is no such folder.", "Check the path.", source=root)
     return sorted(
         path
         for path in root.rglob(pattern)
@@ -59,7 +58,9 @@ def corpus_files(folder: str | os.PathLike[str], pattern: str) -> list[Path]:
 
 def _require(found: list, folder: str | os.PathLike[str], example: str) -> None:
     if not found:
-        raise ReadError(f"{folder}: no clip like {example} is in it. Give the corpus's folder.")
+        raise ReadError(
+            f"no clip like {example} is in it.", "Give the corpus's folder.", source=folder
+        )
 
 
 def _grid_speaker(path: Path, root: Path) -> str:
@@ -75,7 +76,9 @@ def _grid_words(file: Path | None, sentence: str) -> tuple[Word, ...] | None:
         rows = [line.split() for line in file.read_text("utf-8-sig").splitlines() if line.strip()]
         words = [Word(w, float(a) / _GRID_UNITS, float(b) / _GRID_UNITS) for a, b, w in rows]
     except ValueError:
-        raise ReadError(f"{file}: its lines are not 'start end word'. Copy it again.") from None
+        raise ReadError(
+            "its lines are not 'start end word'.", "Copy it again.", source=file
+        ) from None
     words = [w for w in words if w.word not in ("sil", "sp")]
     # Some speakers' files are reported to carry the wrong names.
     return tuple(words) if [w.word for w in words] == sentence.split() else None
@@ -172,7 +175,7 @@ def _avletters_clip(file: Path, audio: Path | None) -> Stream:
         sound = None if audio is None else _read_htk(audio)
     except (ValueError, KeyError, IndexError, OSError, scipy.io.matlab.MatReadError) as error:
         raise ReadError(
-            f"{file}: it or its MFCCs are damaged ({error}). Copy both again."
+            f"it or its MFCCs are damaged ({error}).", "Copy both again.", source=file
         ) from None
     return Stream(np.ascontiguousarray(frames), 25, soundtrack=sound, source=file)
 

@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sklip._text import fold, tidy
+from sklip._media import ARRAY_SUFFIXES, VIDEO_SUFFIXES
+from sklip._utils import fold, tidy
 from sklip.datasets._columns import header_rank
 from sklip.exceptions import ReadError
-from sklip.io._folder import ARRAY_SUFFIXES, VIDEO_SUFFIXES
 
 _HEADER_WITHIN = 1000  # rows
 
@@ -47,7 +47,7 @@ def read_table(file: Path) -> tuple[list[int], dict[str, list[str]]]:
     try:
         text = file.read_text("utf-8-sig")
     except UnicodeDecodeError:
-        raise ReadError(f"{file}: it is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+        raise ReadError("it is not UTF-8 text.", "Save it as 'CSV UTF-8'.", source=file) from None
     # The further line gives a quote that is left open in the last row something to swallow.
     lines = [f"{line}\n" for line in [*text.split("\n"), ""]]
     best, top, rows = 0, 0, dict(_rows(lines, ",", file.parent))
@@ -58,12 +58,15 @@ def read_table(file: Path) -> tuple[list[int], dict[str, list[str]]]:
                 best, top, rows = rank, line, parsed
     if unclosed := [line for line, row in rows.items() if row is None]:
         raise ReadError(
-            f'{file}, line {unclosed[0]}: a quote (") opens here and is not closed in this row.'
-            ' Close or remove it. Inside a quoted cell, write a quote as "".'
+            'a quote (") opens here and is not closed in this row.',
+            'Close or remove it. Inside a quoted cell, write a quote as "".',
+            source=f"{file}, line {unclosed[0]}",
         )
     if not best:
         raise ReadError(
-            f"{file}: no row names the columns. Give 'path', and either 'label' or 'transcript'."
+            "no row names the columns.",
+            "Give 'path', and either 'label' or 'transcript'.",
+            source=file,
         )
     header = rows[top] or []
     below = {n: row for n, row in rows.items() if n > top and row and any(row) and row != header}
@@ -73,14 +76,15 @@ def read_table(file: Path) -> tuple[list[int], dict[str, list[str]]]:
 def _columns(file: Path, header: list[str], rows: dict[int, list[str]]) -> dict[str, list[str]]:
     folded = list(map(fold, header))
     if twice := [name for name in folded if name and folded.count(name) > 1]:
-        raise ReadError(f"{file}: two columns are called {twice[0]!r}. Rename one.")
+        raise ReadError(f"two columns are called {twice[0]!r}.", "Rename one.", source=file)
     if not rows:
-        raise ReadError(f"{file}: it lists no clips. Add a row for each.")
+        raise ReadError("it lists no clips.", "Add a row for each.", source=file)
     for line, cells in rows.items():
         if any(cells[len(header) :]):
             raise ReadError(
-                f"{file}, line {line}: it has more cells than the header. Put quotes around any"
-                " cell that holds a comma."
+                "it has more cells than the header.",
+                "Put quotes around any cell that holds a comma.",
+                source=f"{file}, line {line}",
             )
     padded = (cells + [""] * len(header) for cells in rows.values())
     return {name: list(cells) for name, cells in zip(header, zip(*padded)) if name}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from sklip._stream import Array
+from sklip._utils import Array
 
 FRAME = (176, 208)  # height, width
 MOUTH_CENTRE = {"frontal": (0.0, 0.46), "profile": (-0.42, 0.46)}  # in face widths from the eyes

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.utils import Bunch
 
+from sklip._media import cache_folder, download, write_problem
 from sklip.datasets._corpora import load_grid, load_lombard_grid
 from sklip.exceptions import ReadError
-from sklip.io._download import cache_folder, download, write_problem
 
 GRID_URL = "https://zenodo.org/records/3625687/files/{name}?download=1"
 LOMBARD_URL = "https://zenodo.org/records/3736465/files/{name}?download=1"
@@ -32,7 +32,7 @@ def _unpacked(url: str, name: str, home: str | os.PathLike[str] | None, progress
     if os.path.isdir(folder):
         return folder
     if problem := write_problem(folder.parent):
-        raise ReadError(f"{archive.name} cannot be kept: {problem}. Pass another as data_home.")
+        raise ReadError(f"{archive.name} cannot be kept: {problem}.", "Pass another as data_home.")
     try:
         download(address, CHECKSUMS.get(archive.name), archive, timeout=60, progress=progress)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
@@ -45,7 +45,7 @@ def _unpacked(url: str, name: str, home: str | os.PathLike[str] | None, progress
         # Another process that finishes first takes the folder's name, and removes the archive.
         if not folder.is_dir():
             raise ReadError(
-                f"{address} could not be fetched ({error}). Try again, or save it as {archive}."
+                f"{address} could not be fetched ({error}).", f"Try again, or save it as {archive}."
             ) from error
     with contextlib.suppress(OSError):  # It is gone already, or Windows has it open elsewhere.
         archive.unlink()

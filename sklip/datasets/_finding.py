@@ -9,9 +9,9 @@ from typing import IO
 
 from numpy.lib import format as npy
 
-from sklip._text import fold
+from sklip._media import ARRAY_SUFFIXES, AUDIO_SUFFIXES, VIDEO_SUFFIXES, is_frame, is_litter
+from sklip._utils import fold
 from sklip.exceptions import ReadError
-from sklip.io._folder import ARRAY_SUFFIXES, AUDIO_SUFFIXES, VIDEO_SUFFIXES, is_frame, is_litter
 
 _SMALLEST = 5  # pixels on a side. Landmarks have up to four numbers a point.
 
@@ -75,7 +75,7 @@ def find_clips(folder: str | os.PathLike[str]) -> list[Path]:
     sounds: list[Path] = []
 
     def refuse(error: OSError) -> None:
-        raise ReadError(f"{error.filename}: it cannot be listed. Check its permissions.")
+        raise ReadError("it cannot be listed.", "Check its permissions.", source=error.filename)
 
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
         here, real = Path(parent), Path(parent).resolve()

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from sklip._stream import Clip
-from sklip._text import fold, unify
+from sklip._utils import fold, unify
 from sklip.datasets._finding import find_clips, is_array
 from sklip.datasets._manifest import read_manifest
 from sklip.datasets._splits import refuse_conflicts, split_of
@@ -26,8 +26,8 @@ def _levels(root: Path, clips: list[Path]) -> tuple[Levels, list[str]]:
     rows = [clip.relative_to(root).parts for clip in clips]
     if odd := next((clip for clip, row in zip(clips, rows) if len(row) != len(rows[0])), None):
         raise ReadError(
-            f"{odd} and {clips[0]} lie at different depths. Arrange all clips as label/clip or as"
-            " speaker/label/clip."
+            f"{odd} and {clips[0]} lie at different depths.",
+            "Arrange all clips as label/clip or as speaker/label/clip.",
         )
     levels = [unify(names) for names in zip(*rows)] or [[root.name]]
     # In clip/frames/1.jpg, the clip is the folder above the one that holds the images.
@@ -94,15 +94,17 @@ def _read_tree(root: Path, clips: list[Path]) -> Bunch:
     if len(depths) not in (1, 2):
         aside = "" if splits is None else ", apart from its split"
         raise ReadError(
-            f"{clips[0]} lies under {len(depths)} levels of folders that differ{aside}. Arrange"
-            " the clips as label/clip or as speaker/label/clip, or list them in a CSV manifest."
+            f"{clips[0]} lies under {len(depths)} levels of folders that differ{aside}.",
+            "Arrange the clips as label/clip or as speaker/label/clip, or list them in a"
+            " CSV manifest.",
         )
     speakers = levels[depths[0]] if len(depths) == 2 else None
     kinds = {split_of(name): name for name in sorted(set(speakers or ()))}
     if "train" in kinds and None in kinds and len(kinds) > 2:
         raise ReadError(
-            f"{root}: {kinds['train']!r} is a split, and {kinds[None]!r} beside it is none. Name"
-            " each of these folders train, val or test, or move it away."
+            f"{kinds['train']!r} is a split, and {kinds[None]!r} beside it is none.",
+            "Name each of these folders train, val or test, or move it away.",
+            source=root,
         )
     folders = [Path(root, *clip.relative_to(root).parts[: depths[-1] + 1]) for clip in clips]
     return Bunch(
@@ -147,10 +149,12 @@ def load_folder(path: str | os.PathLike[str], *, rate: float | None = None) -> B
     if root.is_file():
         return read_manifest(root, rate)
     if not root.is_dir():
-        raise MissingFileError(f"{root}: there is no such folder or file. Check the path.")
+        raise MissingFileError("there is no such folder or file.", "Check the path.", source=root)
     clips = find_clips(root)
     if not clips:
-        raise ReadError(f"{root}: it holds no videos, folders of frames or arrays. Check the path.")
+        raise ReadError(
+            "it holds no videos, folders of frames or arrays.", "Check the path.", source=root
+        )
     data = [Clip(c, rate=rate) if rate and (c.is_dir() or is_array(c)) else str(c) for c in clips]
     corpus = Bunch(
         data=np.array(data, dtype=object),

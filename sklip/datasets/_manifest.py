@@ -10,14 +10,14 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 from sklearn.utils import Bunch
 
+from sklip._media import VIDEO_SUFFIXES
 from sklip._stream import Clip
-from sklip._text import fold, tidy, unify
+from sklip._utils import fold, tidy, unify
 from sklip.datasets._columns import assign_roles, name_unread, per_second
 from sklip.datasets._csv import read_table
 from sklip.datasets._finding import holds_pictures, is_array
 from sklip.datasets._splits import refuse_conflicts, split_of
 from sklip.exceptions import MissingFileError, ReadError, SklipError
-from sklip.io._folder import VIDEO_SUFFIXES
 
 Locate = Callable[[str], Path]
 _ROUNDING = 0.1  # seconds by which a duration may differ from its start and end
@@ -34,8 +34,9 @@ def _seconds(text: str, column: str) -> float:
         if not re.fullmatch(rf"[1-9]\d{{0,2}}[{',.' if units > 1 else ','}]\d{{3}}", number[1]):
             return float(number[1].replace(",", ".")) / units
     raise ReadError(
-        f"{text!r} in the column {column!r} is no clear time. Write it like 1.5, 1500 ms or"
-        " 0:01.5, or rename the column if it does not bound the clips."
+        f"{text!r} in the column {column!r} is no clear time.",
+        "Write it like 1.5, 1500 ms or 0:01.5, or rename the column if it does not bound"
+        " the clips.",
     )
 
 
@@ -73,7 +74,7 @@ def _locator(folder: Path) -> Locate:
                 if os.path.exists(parent / entry)
             ]
         if len(fits) > 1:
-            raise ReadError(f"{name!r} may be {fits[0]} or {fits[1]}. Spell it as on the disk.")
+            raise ReadError(f"{name!r} may be {fits[0]} or {fits[1]}.", "Spell it as on the disk.")
         return fits[0] if fits else folder / typed
 
     return locate
@@ -99,17 +100,19 @@ def _clips(
     """Check a row, and return its clip in each view."""
     for role in ("path", "label", "transcript", "speaker", "split"):
         if role in roles and not tidy(row[roles[role]]):
-            raise ReadError(f"its {role} is empty. Fill it in, or remove the row.")
+            raise ReadError(f"its {role} is empty.", "Fill it in, or remove the row.")
     if "split" in roles and not split_of(row[roles["split"]]):
         raise ReadError(
-            f"{row[roles['split']]!r} is no split. Write train, val or test, or rename the column"
-            f" {roles['split']!r}."
+            f"{row[roles['split']]!r} is no split.",
+            f"Write train, val or test, or rename the column {roles['split']!r}.",
         )
 
     def find(column: str) -> Path | None:
         path = locate(row[column]) if row.get(column) else None
         if path is not None and not os.path.exists(path):
-            raise MissingFileError(f"there is no {path}. Paths count from the manifest's folder.")
+            raise MissingFileError(
+                f"there is no {path}.", "Paths count from the manifest's folder."
+            )
         return path
 
     bounds, audio = _bounds(row, roles), find(roles.get("audio", ""))
@@ -146,7 +149,7 @@ def read_manifest(file: Path, rate: float | None) -> Bunch:
         try:
             clips.append(_clips(row, roles, views, locate, rate))
         except SklipError as error:
-            raise type(error)(f"{place}: {error}") from None
+            raise error.at(place) from None
     data = np.array(
         [[str(c.path) if c and c == Clip(c.path) else c for c in row] for row in clips], object
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from sklearn.utils import Bunch
 
 from sklip._stream import Clip
-from sklip._text import fold, split_words
+from sklip._utils import fold, split_words
 from sklip.exceptions import ReadError
 
 _SPLITS = {
@@ -33,7 +33,8 @@ def refuse_conflicts(corpus: Bunch, clips: Iterable[Clip], places: Sequence[str]
         for fact, values in facts.items():
             if values is not None and values[row] != values[first]:
                 raise ReadError(
-                    f"{places[row]}: it is the same clip as {places[first]}, but its {fact} is"
-                    f" {str(values[row])!r} here and {str(values[first])!r} there. Remove one,"
-                    " or give each its start and end in a manifest."
+                    f"it is the same clip as {places[first]}, but its {fact} is"
+                    f" {str(values[row])!r} here and {str(values[first])!r} there.",
+                    "Remove one, or give each its start and end in a manifest.",
+                    source=places[row],
                 )

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
-from sklip._checks import check_choice, check_counts
-from sklip._stream import Array, Stream, Word, as_column
+from sklip._media import SAMPLE_RATE
+from sklip._stream import Stream, Word, as_column
+from sklip._utils import Array, check_choice, check_counts
 from sklip.datasets._drawing import FRAME, MOUTH_CENTRE, Look, draw_head, draw_lips, random_look
-from sklip.io._sound import SAMPLE_RATE
 
 _RATE = 25
 _WORDS = ("mama", "fifi", "lulu", "mia", "fool", "sofa", "alm", "oasis", "sumo", "lima")

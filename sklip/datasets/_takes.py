@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from sklip._text import fold, tidy, unify
+from sklip._utils import fold, tidy, unify
 from sklip.exceptions import ReadError
 
 _TAKE = "take|rep|repeat|repetition|trial|try|attempt|clip|sample|rec|recording|video|vid"

@@ -3,9 +3,9 @@
 from sklip.dsp._activity import excursion, loud_span, speech_span, thumbnails
 from sklip.dsp._dct import dct_coefficients
 from sklip.dsp._image import as_grey, as_pixels, halve, resize
-from sklip.dsp._lbp import lbp_codes, lbp_histograms, lbp_top
+from sklip.dsp._lbp import N_CODES, lbp_codes, lbp_histograms, lbp_top
 from sklip.dsp._lda import class_sums, lda, lda_mllt, mllt
-from sklip.dsp._mfcc import MFCC_RATE, mfcc
+from sklip.dsp._mfcc import MFCC_RATE, N_BANDS, mfcc
 from sklip.dsp._pca import principal_axes
 from sklip.dsp._time import (
     at_rate,

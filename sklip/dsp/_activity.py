@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sklip._stream import Array
+from sklip._utils import Array
 from sklip.dsp._time import splice
 
 _THUMBNAIL = (8, 12)  # coarse enough to average sensor noise away

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import scipy.fft
 
-from sklip._stream import Array
+from sklip._utils import Array
 
 
 @lru_cache

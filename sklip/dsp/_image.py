@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from sklip._stream import Array
+from sklip._utils import Array
 from sklip.exceptions import SklipError
 
 
@@ -14,9 +14,10 @@ def as_pixels(frames: Array) -> Array:
     # Three columns of pixels are no clip, but one RGB image looks like that.
     if frames.shape[3:] not in ((), (3,)) or frames.ndim < 3 or min(frames.shape[1:3]) < 5:
         raise SklipError(
-            f"its frames have shape {frames.shape}, which is not video. Give (time, height, width)"
-            " for grey or (time, height, width, 3) for RGB. Landmarks are features already:"
-            " reshape them to (time, -1), and give them to a classifier without this step."
+            f"its frames have shape {frames.shape}, which is not video.",
+            "Give (time, height, width) for grey or (time, height, width, 3) for RGB."
+            " Landmarks are features already: reshape them to (time, -1), and give them"
+            " to a classifier without this step.",
         )
     if frames.dtype == np.uint8:
         return frames
@@ -28,7 +29,7 @@ def as_pixels(frames: Array) -> Array:
         white = 65535
     if low < -0.001 * white or high > 1.001 * white:
         raise SklipError(
-            f"its pixels run from {low:g} to {high:g}. Scale them to 0 to 255, or to 0 to 1."
+            f"its pixels run from {low:g} to {high:g}.", "Scale them to 0 to 255, or to 0 to 1."
         )
     return np.rint(frames * np.float32(255 / white)).astype(np.uint8)
 

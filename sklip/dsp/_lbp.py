@@ -5,8 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from sklip._kernel import kernel
-from sklip._stream import Array, frozen
+from sklip._utils import Array, frozen, kernel
 
 N_CODES = 59
 

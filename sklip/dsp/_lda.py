@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from sklip._stream import Array
+from sklip._utils import Array
 
 #: Yields ``(frames, classes)`` in pieces, anew at each call, so that all need never be held.
 Batches = Callable[[], Iterable[tuple[Array, Array]]]

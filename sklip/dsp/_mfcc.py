@@ -5,8 +5,7 @@ from functools import lru_cache
 import numpy as np
 import scipy.fft
 
-from sklip._kernel import kernel
-from sklip._stream import Array, frozen
+from sklip._utils import Array, frozen, kernel
 
 MFCC_RATE = 100.0
 N_BANDS = 32

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from sklip._stream import Array
+from sklip._utils import Array
 
 
 def principal_axes(frames: Array, n_axes: int) -> Array:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklip._stream import Array
+from sklip._utils import Array
 
 _STALL = 0.3  # seconds between frames, past which no movement can be guessed
 

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._base import StreamClassifier
-from sklip._checks import (
+from sklip._media import feature_streams, spoken
+from sklip._stream import (
+    Stream,
+    Utterances,
     canonical_order,
-    check_choice,
     check_present,
     check_speech,
     encode_labels,
 )
-from sklip._signals import feature_streams, spoken
-from sklip._stream import Array, Stream, Utterances
+from sklip._utils import Array, check_choice
+from sklip.base import StreamClassifier, validate_stream
 from sklip.dsp import principal_axes, stretch
 from sklip.embedding import _decoding as decoding
 from sklip.embedding._correspondence import correspondences
@@ -143,7 +144,7 @@ class GraphEmbeddingClassifier(StreamClassifier):
         return self._evidence(self.curves(X)) * self.gains_
 
     def _clips(self, X: Utterances, *, reset: bool) -> list[Stream]:
-        cells = self._column(X, reset=reset)
+        cells = validate_stream(self, X, reset=reset)
         check_present(cells, self)
         clips = feature_streams(cells, None if reset else self.components_.shape[2])
         check_speech(clips)

@@ -4,14 +4,16 @@ Every clip of a class is matched to one reference clip. Matching all pairs would
 square of their number, and its chains of zero distances would join all frames into one.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from dtaidistance import dtw
 
-from sklip._signals import beyond_chance, guide, spoken
-from sklip._stream import Array, Stream
+from sklip._media import guide, spoken, verify_soundtracks
+from sklip._stream import Stream
+from sklip._utils import Array
 from sklip.dsp import stretch
 
 _STEPS = 2  # acoustic frames to one of video
@@ -55,23 +57,15 @@ def _medoid(rows: list[int], voices: dict[int, Array]) -> int:
 
 
 def _trusted(voices: dict[int, Array], labels: Array, references: dict[int, int]) -> set[int]:
-    """Return the clips that sound more like their own word than like others.
-
-    Music or other speech passes that test only by chance. If no more pass than chance
-    explains, none is trusted.
-    """
+    """Return the clips that sound more like their own word than like others."""
     classes = list(references)
-    n_rivals = min(_RIVALS, len(classes) - 1)
-    passed, tested = set(), 0
-    for row, voice in voices.items():
-        if row != references[labels[row]]:
-            at = classes.index(labels[row])
-            others = [references[classes[(at + k) % len(classes)]] for k in range(n_rivals + 1)]
-            distances = [_distance(voice, voices[other]) for other in others]
-            tested += 1
-            if distances[0] < min(distances[1:], default=0):
-                passed.add(row)
-    return passed if beyond_chance(len(passed), tested, n_rivals) else set()
+    picks = np.arange(1 + max(0, min(_RIVALS, len(classes) - 1)))
+    rows = [row for row in voices if row != references[labels[row]]]
+    fits = np.empty((len(rows), len(picks)))
+    for fit, row in zip(fits, rows):
+        others = (classes.index(labels[row]) + picks) % len(classes)
+        fit[:] = [-_distance(voices[row], voices[references[classes[k]]]) for k in others]
+    return set(itertools.compress(rows, verify_soundtracks(fits)))
 
 
 def _warp(voice: Array, reference: Array, n_frames: int, n_nodes: int) -> Array:

@@ -7,7 +7,7 @@ a clip.
 import numpy as np
 import scipy.fft
 
-from sklip._stream import Array
+from sklip._utils import Array
 from sklip.dsp import interpolate
 
 CURVE_LENGTH = 24

@@ -11,7 +11,7 @@ import scipy.linalg
 import scipy.sparse
 from scipy.sparse.csgraph import dijkstra
 
-from sklip._stream import Array
+from sklip._utils import Array
 from sklip.dsp import class_sums
 
 _NEGLIGIBLE = 1e-5  # heat weights below this are not searched for

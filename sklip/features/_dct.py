@@ -7,13 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._checks import canonical_order, check_speech, present_cells
-from sklip._parallel import map_cells
-from sklip._signals import centred, grey_clip, spoken
-from sklip._stream import Array, Stream, Utterances, as_column, frozen
+from sklip._media import centred, grey_clip, spoken
+from sklip._stream import (
+    Stream,
+    Utterances,
+    as_column,
+    canonical_order,
+    check_speech,
+    map_cells,
+    present_cells,
+)
+from sklip._utils import Array, frozen
+from sklip.base import validate_stream
 from sklip.dsp import dct_coefficients, sample, splice, ticks
 from sklip.exceptions import SklipError
-from sklip.features._lda import SupervisedProjection, frame_classes, projection
+from sklip.features._lda import SupervisedProjection, projection
+from sklip.hmm import frame_classes
 
 _ENERGY_CLIPS = 200  # that are enough to rank the DCT coefficients
 
@@ -94,7 +103,7 @@ class DCTLDAMLLT(SupervisedProjection):
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column. A missing stream stays None."""
-        clips = map_cells(grey_clip, self._column(X, reset=False))
+        clips = map_cells(grey_clip, validate_stream(self, X, reset=False))
         check_speech(clips, still=True)
         return as_column(map_cells(lambda clip: self._project(self._dct(clip)), clips))
 
@@ -103,7 +112,7 @@ class DCTLDAMLLT(SupervisedProjection):
         check_scalar(self.n_coefficients, "n_coefficients", Integral, min_val=1)
         check_scalar(self.n_static, "n_static", Integral, min_val=1)
         check_scalar(self.rate, "rate", Real, min_val=1)
-        clips = map_cells(grey_clip, self._column(X, reset=True))
+        clips = map_cells(grey_clip, validate_stream(self, X, reset=True))
         check_speech(clips)
         self._choose_coefficients(clips)
         cosines = map_cells(self._dct, clips)
@@ -129,8 +138,8 @@ class DCTLDAMLLT(SupervisedProjection):
     def _check_shape(self, clip: Stream) -> None:
         if clip.shape[1:] != self.frame_shape_:
             raise SklipError(
-                f"its frames are {clip.shape[1:]} pixels, where {self.frame_shape_} were expected."
-                " Put MouthROITransformer first, with detector=None if they are mouths already."
+                f"its frames are {clip.shape[1:]} pixels, where {self.frame_shape_} were expected.",
+                "Put MouthROITransformer first, with detector=None if they are mouths already.",
             )
 
     def _dct(self, clip: Stream) -> Stream:

@@ -8,24 +8,34 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
-from sklip._base import StreamTransformer
-from sklip._checks import canonical_order, check_finite, check_moving, check_present, present_cells
-from sklip._parallel import map_cells
-from sklip._signals import grey_clip, loaded, spoken
-from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen, naming
+from sklip._media import frames_of, spoken
+from sklip._stream import (
+    Cell,
+    Clip,
+    Stream,
+    Utterances,
+    as_column,
+    canonical_order,
+    check_moving,
+    check_present,
+    map_cells,
+    naming,
+    present_cells,
+)
+from sklip._utils import Array, frozen
+from sklip.base import StreamTransformer, validate_stream
 from sklip.dsp import stretch
 from sklip.exceptions import SklipError
 
 
-def _vectors(cell: Stream | str, width: int | None = None) -> Stream:
+def _vectors(cell: Stream | Clip, width: int | None = None) -> Stream:
     """Return a stream with one vector a frame. Images are turned grey and flattened."""
-    cell = loaded(cell)
-    clip = grey_clip(cell) if isinstance(cell, str) or cell.frames.ndim > 2 else check_finite(cell)
+    clip = frames_of(cell)
     clip = clip.replace(frames=clip.frames.reshape(len(clip), -1))
     if width not in (None, clip.shape[1]):
         raise SklipError(
-            f"it has {clip.shape[1]} values a frame, where {width} were expected."
-            " Make all clips with the same steps."
+            f"it has {clip.shape[1]} values a frame, where {width} were expected.",
+            "Make all clips with the same steps.",
         )
     return clip
 
@@ -72,12 +82,12 @@ class StreamVectorizer(StreamTransformer):
     def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
         """Note the width of the frames."""
         check_scalar(self.n_frames, "n_frames", Integral, min_val=1)
-        self.width_ = _width(self._column(X, reset=True))
+        self.width_ = _width(validate_stream(self, X, reset=True))
         return self
 
     def transform(self, X: Utterances) -> Array:
         """Return float32 ``(n_clips, n_frames * width_)``."""
-        cells = self._column(X, reset=False)
+        cells = validate_stream(self, X, reset=False)
         check_present(cells, self)
         check_moving([cell if isinstance(cell, Stream) else None for cell in cells])
         return np.array(map_cells(self._vector, cells))
@@ -88,7 +98,7 @@ class StreamVectorizer(StreamTransformer):
             [f"streamvectorizer{i}" for i in range(self.n_frames * self.width_)], object
         )
 
-    def _vector(self, cell: Stream | str) -> Array:
+    def _vector(self, cell: Stream | Clip) -> Array:
         clip = _vectors(cell, self.width_)
         frames = clip.frames[spoken(clip)].astype(np.float32)
         # Each output averages the frames that fall to it, so that none is skipped.
@@ -130,7 +140,7 @@ class FrameTransformer(StreamTransformer):
 
     def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
         """Fit the transformer on the frames of all clips."""
-        cells = self._column(X, reset=True)
+        cells = validate_stream(self, X, reset=True)
         width = _width(cells)
         clips: list[Any] = map_cells(lambda cell: _vectors(cell, width), cells)
         rows = [row for row, clip in enumerate(clips) if clip is not None]
@@ -145,10 +155,10 @@ class FrameTransformer(StreamTransformer):
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column. A missing stream stays None."""
 
-        def apply(cell: Stream | str) -> Stream:
+        def apply(cell: Stream | Clip) -> Stream:
             clip = _vectors(cell, self.width_)
             out = self.transformer_.transform(clip.frames.astype(np.float32))
             out = out.toarray() if hasattr(out, "toarray") else out
             return clip.replace(frames=frozen(np.asarray(out, np.float32)))
 
-        return as_column(map_cells(apply, self._column(X, reset=False)))
+        return as_column(map_cells(apply, validate_stream(self, X, reset=False)))

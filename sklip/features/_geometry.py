@@ -1,18 +1,22 @@
 """The shape of the lips, from the face mesh."""
 
-import itertools
-
 import numpy as np
 
-from sklip._base import StatelessTransformer
-from sklip._checks import check_finite
-from sklip._stream import Array, Stream, frozen
+from sklip._media import Frame
+from sklip._stream import Clip, Stream
+from sklip._utils import Array
+from sklip.base import StatelessTransformer
 from sklip.dsp import bridged
 from sklip.exceptions import NoFaceError
-from sklip.io._video import Footage, open_video
-from sklip.roi._blazeface import BlazeFaceDetector, face_mesh, face_of_mesh
-from sklip.roi._models import model_folder
-from sklip.roi._screening import Fault, Gap, check_gaps
+from sklip.roi import (
+    BlazeFaceDetector,
+    Face,
+    Tracker,
+    check_gaps,
+    face_mesh,
+    face_of_mesh,
+    model_folder,
+)
 
 #: The pairs of mesh points whose distances are measured.
 MEASURES = {
@@ -27,8 +31,22 @@ MEASURES = {
     "nose_to_lip": (2, 0),
     "nose_to_chin": (2, 152),
 }
-_RETRY = 5  # frames between searches while there is no face
 _MAX_GAP = 1.0  # seconds without a face that are bridged
+
+
+class _MeshDetector(BlazeFaceDetector):
+    """Measures the lips each time that it follows a near-frontal face."""
+
+    def __init__(self) -> None:
+        self.measures: dict[float, Array] = {}
+
+    def follow(self, frame: Frame, near: Face) -> Face | None:
+        points = None if abs(near.yaw) > 0.6 else face_mesh(frame, near)
+        if points is None:
+            return None
+        face, ends = face_of_mesh(points), points[np.array([*MEASURES.values()])]
+        self.measures[frame.time] = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) / face.size
+        return face
 
 
 class LipGeometry(StatelessTransformer):
@@ -47,34 +65,18 @@ class LipGeometry(StatelessTransformer):
     def _check_parameters(self) -> None:
         model_folder()
 
-    def _transform_one(self, cell: Stream | str) -> Stream:
-        video, face = open_video(cell if isinstance(cell, str) else check_finite(cell)), None
-        times, found = [], {}
-        for frame in video:
-            times.append(frame.time)
-            if face is None and frame.index % _RETRY == 0:
-                face = next(BlazeFaceDetector().detect(frame), None)
-            points = None if face is None or abs(face.yaw) > 0.6 else face_mesh(frame, face)
-            face = None if points is None else face_of_mesh(points)
-            if points is not None and face is not None:
-                found[frame.time] = _measures(points) / face.size
-        if 3 * len(found) < len(times):
-            raise NoFaceError(
-                f"a near-frontal face was found in {len(found)} of {len(times)} frames."
-                " LipGeometry needs the whole face: give it the clips, and not crops of them."
-            )
-        step = float(np.median(np.diff(times))) if len(times) > 1 else 0
-        gaps = [Gap(a + step, b, Fault.NO_FACE, False) for a, b in itertools.pairwise(found)]
-        check_gaps(gaps, _MAX_GAP)
-        values = bridged(np.array([*found.values()], "f"), np.array([*found]), np.array(times))
-        if isinstance(cell, Stream):
-            return cell.replace(frames=frozen(values))
-        footage = Footage.of(video, values, np.array(times))
-        return Stream(
-            footage.at(footage.rate), footage.rate, soundtrack=footage.soundtrack, source=cell
-        )
-
-
-def _measures(points: Array) -> Array:
-    ends = points[np.array([*MEASURES.values()])]
-    return np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
+    def _transform_one(self, cell: Stream | Clip) -> Stream:
+        detector = _MeshDetector()
+        tracker = Tracker(detector, (24, 32), 0.62, 0, 0, "frontal", "largest", 1 / 3)
+        try:
+            tracked = tracker(cell)
+        except NoFaceError as error:
+            error.remedy = "LipGeometry needs the whole face, from the front: give it no crops."
+            raise
+        check_gaps(tracked.gaps, _MAX_GAP)
+        footage, known = tracked.footage, sorted(detector.measures)
+        if 3 * len(known) < len(footage.times):
+            raise NoFaceError("the face is turned aside.", "Film it from the front.")
+        values = np.array([detector.measures[time] for time in known], np.float32)
+        footage = footage._replace(images=bridged(values, np.array(known), footage.times))
+        return tracked._replace(footage=footage).stream(cell, footage.rate)

@@ -6,21 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._base import StatelessTransformer
-from sklip._checks import check_counts, check_present, check_speech
-from sklip._parallel import map_cells
-from sklip._signals import grey_clip, spoken
-from sklip._stream import Array, Stream, Utterances, frozen
-from sklip.dsp import lbp_histograms, lbp_top, stretch
-from sklip.dsp._lbp import N_CODES
+from sklip._media import grey_clip, spoken
+from sklip._stream import Clip, Stream, Utterances, check_present, check_speech, map_cells
+from sklip._utils import Array, check_counts, frozen
+from sklip.base import StatelessTransformer, validate_stream
+from sklip.dsp import N_CODES, lbp_histograms, lbp_top, stretch
 from sklip.exceptions import SklipError
 
 
 def _check_fits(clip: Stream, blocks: tuple[int, ...]) -> None:
     if clip.shape[1] < blocks[-2] or clip.shape[2] < blocks[-1]:
         raise SklipError(
-            f"its frames of {clip.shape[1:]} pixels cannot be cut into {blocks} blocks."
-            " Use fewer blocks or larger crops."
+            f"its frames of {clip.shape[1:]} pixels cannot be cut into {blocks} blocks.",
+            "Use fewer blocks or larger crops.",
         )
 
 
@@ -57,7 +55,7 @@ class LBPFeatures(StatelessTransformer):
         check_counts(self.radii, "radii")
         check_counts(self.blocks, "blocks", 2)
 
-    def _transform_one(self, cell: Stream | str) -> Stream:
+    def _transform_one(self, cell: Stream | Clip) -> Stream:
         clip = grey_clip(cell)
         _check_fits(clip, self.blocks)
         return clip.replace(frames=frozen(lbp_histograms(clip.frames, self.radii, self.blocks)))
@@ -108,7 +106,7 @@ class LBPTOPFeatures(StatelessTransformer):
     def transform(self, X: Utterances) -> Array:
         """Return float32 ``(n_clips, n_features)``."""
         self._check_parameters()
-        cells = self._column(X, reset=False)
+        cells = validate_stream(self, X, reset=False)
         check_present(cells, self)
         clips = map_cells(grey_clip, cells)
         check_speech(clips)
@@ -124,7 +122,7 @@ class LBPTOPFeatures(StatelessTransformer):
         check_counts(self.blocks, "blocks", 3)
         check_scalar(self.n_frames, "n_frames", Integral, min_val=self.blocks[0])
 
-    def _transform_one(self, cell: Stream | str) -> Array:
+    def _transform_one(self, cell: Stream | Clip) -> Array:
         clip = grey_clip(cell)
         _check_fits(clip, self.blocks)
         frames = stretch(clip.frames[spoken(clip)], self.n_frames)

@@ -8,44 +8,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_scalar
 
-from sklip._base import StreamTransformer
-from sklip._checks import check_moving, check_present, present_cells
-from sklip._parallel import map_cells
-from sklip._signals import feature_streams
-from sklip._stream import Array, Stream, Utterances, as_column, frozen, naming
+from sklip._media import feature_streams
+from sklip._stream import (
+    Stream,
+    Utterances,
+    as_column,
+    check_present,
+    map_cells,
+    naming,
+    present_cells,
+)
+from sklip._utils import Array, frozen
+from sklip.base import StreamTransformer, validate_streams
 from sklip.dsp import lda_mllt, sample, splice, ticks
 from sklip.exceptions import SklipError
-from sklip.hmm._aligner import Alignment, first_alignment
-from sklip.hmm._topology import WholeWords
-from sklip.hmm._utterance import (
-    common_duration,
-    common_speech,
-    in_canonical_order,
-    split_transcripts,
-    utterances,
-    vocabulary_of,
-)
+from sklip.hmm import Alignment, common_duration, common_speech, frame_classes
 
 _BATCH = 2**21  # values of spliced frames that are held at once
 _MAX_INPUTS = 8000  # after splicing; LDA needs their square in memory and their cube in time
-
-
-def frame_classes(
-    streams: Sequence[Stream | None],
-    y: ArrayLike,
-    rate: float,
-    user: object,
-    use_audio: bool = True,
-) -> Alignment:
-    """Align the clips that are present to the states of their words."""
-    check_moving(streams)
-    table = as_column(streams)
-    transcripts = split_transcripts(y, table, user)
-    vocabulary = vocabulary_of(transcripts)
-    rows = utterances(table, rate, transcripts, vocabulary, skip_missing=True)
-    return first_alignment(
-        in_canonical_order(rows), len(vocabulary), rate, WholeWords(rate), use_audio=use_audio
-    )
 
 
 def projection(
@@ -61,7 +41,8 @@ def projection(
     if width > _MAX_INPUTS:
         raise SklipError(
             f"{width} inputs a frame, context included, are more than LDA's limit of"
-            f" {_MAX_INPUTS}. Use less context, or reduce the features first."
+            f" {_MAX_INPUTS}.",
+            "Use less context, or reduce the features first.",
         )
 
     def batches() -> Iterator[tuple[Array, Array]]:
@@ -141,7 +122,9 @@ class LDAMLLT(SupervisedProjection):
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Learn the projection from features, and from labels or transcripts."""
         self._check_parameters()
-        table = np.hstack([as_column(feature_streams(c)) for c in self._table(X, reset=True).T])
+        table = np.hstack(
+            [as_column(feature_streams(c)) for c in validate_streams(self, X, reset=True).T]
+        )
         columns = [present_cells(cells, f"stream {i}") for i, cells in enumerate(table.T)]
         self.widths_ = [column[0].shape[1] for column in columns]
         self.rate_ = max(float(np.median([s.rate for s in column])) for column in columns)
@@ -162,7 +145,7 @@ class LDAMLLT(SupervisedProjection):
                 frames=frozen(splice(clip.frames, self.context) @ self.components_.T)
             )
 
-        return as_column(map_cells(project, self._joined(self._table(X, reset=False))))
+        return as_column(map_cells(project, self._joined(validate_streams(self, X, reset=False))))
 
     def _joined(self, table: Array) -> list[Stream | None]:
         table = np.hstack([as_column(feature_streams(*c)) for c in zip(table.T, self.widths_)])

@@ -5,10 +5,11 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_scalar
 
-from sklip._base import StatelessTransformer
-from sklip._signals import acoustic_features, centred, sound_of, spoken
-from sklip._stream import Stream, frozen
-from sklip.dsp._mfcc import N_BANDS
+from sklip._media import acoustic_features, centred, sound_of, spoken
+from sklip._stream import Clip, Stream
+from sklip._utils import frozen
+from sklip.base import StatelessTransformer
+from sklip.dsp import N_BANDS
 
 
 class MFCCFeatures(StatelessTransformer):
@@ -45,7 +46,7 @@ class MFCCFeatures(StatelessTransformer):
     def _check_parameters(self) -> None:
         check_scalar(self.n_coefficients, "n_coefficients", Integral, min_val=1, max_val=N_BANDS)
 
-    def _transform_one(self, cell: Stream | str) -> Stream | None:
+    def _transform_one(self, cell: Stream | Clip) -> Stream | None:
         sound = sound_of(cell)
         if sound is None:
             return None
@@ -53,7 +54,7 @@ class MFCCFeatures(StatelessTransformer):
         frames = features.frames.astype(np.float32)
         if self.remove_mean:
             frames = centred(frames, spoken(features) if features.speech else slice(None))
-        parent = sound if isinstance(cell, str) else cell
+        parent = sound if isinstance(cell, Clip) else cell
         return parent.replace(
             frames=frozen(frames),
             rate=features.rate,

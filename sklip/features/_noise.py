@@ -8,25 +8,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._base import StreamTransformer
-from sklip._checks import check_choice, single_column
-from sklip._parallel import map_cells
-from sklip._signals import is_samples, mono, sound_of
-from sklip._stream import Array, Cell, Stream, Utterances, as_column, frozen
+from sklip._media import SAMPLE_RATE, is_samples, mono, sound_of
+from sklip._stream import Cell, Clip, Stream, Utterances, as_column, map_cells, single_column
+from sklip._utils import Array, check_choice, frozen
+from sklip.base import StreamTransformer, validate_stream
 from sklip.dsp import loud_span
 from sklip.exceptions import SklipError
-from sklip.io._sound import SAMPLE_RATE
 
 _TALKERS, _SECONDS = 8, 8  # of the babble
 _BLOCKS_A_SECOND = 100
 
 
-def _samples(cell: Stream | str) -> Stream | None:
+def _samples(cell: Stream | Clip) -> Stream | None:
     sound = sound_of(cell)
     if sound is None:
         return None
     if not is_samples(sound):
-        raise SklipError("its sound is features already. Noise can be added to samples only.")
+        raise SklipError("its sound is features already.", "Noise can be added to samples only.")
     return sound.replace(frames=mono(sound))
 
 
@@ -45,7 +43,7 @@ def _resampled(samples: Array, rate: float, new_rate: float) -> Array:
     return scipy.signal.resample_poly(samples, round(new_rate) // unit, round(rate) // unit)
 
 
-def _whispered(samples: Array, rng: np.random.Generator) -> Array:
+def _phase_scrambled(samples: Array, rng: np.random.Generator) -> Array:
     """Keep how the spectrum moves, and lose the waveform: every 32 ms gets new phases."""
     out = np.zeros(len(samples))
     window = np.sin(np.pi * (np.arange(512) + 0.5) / 512)
@@ -106,7 +104,7 @@ class AddNoise(StreamTransformer):
     def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
         """Draw the seed, and mix the babble."""
         check_choice(self.noise, "noise", ("babble", "white"))
-        cells = self._column(X, reset=True)
+        cells = validate_stream(self, X, reset=True)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
         voices = cells if self.voices is None else single_column(self.voices, self)
         self.babble_ = self._babble(voices) if self.noise == "babble" else None
@@ -114,7 +112,7 @@ class AddNoise(StreamTransformer):
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column. A clip without sound gives None."""
-        cells = self._column(X, reset=False)
+        cells = validate_stream(self, X, reset=False)
         if self.snr is not None:
             check_scalar(self.snr, "snr", Real, min_val=-100)
         return as_column(map_cells(self._noisy, cells))
@@ -123,7 +121,7 @@ class AddNoise(StreamTransformer):
         sounds = [s for s in map_cells(_samples, cells) if s is not None and s.frames.any()]
         if not sounds:
             raise SklipError(
-                "no clip has sound to mix babble from. Pass voices=, or noise='white'."
+                "no clip has sound to mix babble from.", "Pass voices=, or noise='white'."
             )
         sounds.sort(key=lambda sound: sound.digest)
         rng, babble = np.random.default_rng(self.seed_), np.zeros(_SECONDS * SAMPLE_RATE)
@@ -134,9 +132,9 @@ class AddNoise(StreamTransformer):
                 speech = _resampled(_speech(sound), sound.rate, SAMPLE_RATE)
                 said.append(speech / (speech.std() + 1e-12))
             babble += np.roll(np.concatenate(said), rng.integers(len(babble)))[: len(babble)]
-        return (_whispered(babble, rng) if self.voices is None else babble).astype(np.float32)
+        return (_phase_scrambled(babble, rng) if self.voices is None else babble).astype(np.float32)
 
-    def _noisy(self, cell: Stream | str) -> Stream | None:
+    def _noisy(self, cell: Stream | Clip) -> Stream | None:
         sound = _samples(cell)
         if sound is None:
             return None
@@ -152,6 +150,6 @@ class AddNoise(StreamTransformer):
                 )
             gain = np.sqrt(np.mean(_speech(sound) ** 2) / (np.mean(noise**2) + 1e-30))
             samples = frozen((samples + gain * 10 ** (-self.snr / 20) * noise).astype(np.float32))
-        parent = sound if isinstance(cell, str) else cell
+        parent = sound if isinstance(cell, Clip) else cell
         clean = parent.soundtrack or sound
         return parent.replace(frames=samples, rate=sound.rate, soundtrack=clean, speech=None)

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._base import StreamClassifier
-from sklip._checks import check_targets, encode_labels
-from sklip._stream import DEFAULT_RATE, Array, Utterances
-from sklip.hmm._emissions import GaussianEmissions
-from sklip.hmm._graph import Graph, rival_graph
+from sklip._stream import DEFAULT_RATE, Utterances, check_targets, encode_labels
+from sklip._utils import Array
+from sklip.base import StreamClassifier, validate_streams
+from sklip.hmm._gaussians import GaussianEmissions
 from sklip.hmm._hmmlearn import adopt
 from sklip.hmm._model import MultiStreamHMM
 from sklip.hmm._utterance import first_cell
+from sklip.hmm.decoding import Graph, rival_graph
 
 # Frames overlap and are far from independent, so a whole clip counts as only so many.
 _EFFECTIVE_FRAMES = 0.8
@@ -33,9 +33,6 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
         Weights set after ``fit`` take effect at once.
     n_states : int, optional
         States a word. By default one for each 30 ms of its mean length, from 3 to 12.
-    n_gaussians : int, optional
-        The most Gaussians over all states of a stream, though each state has one. By default
-        one for each 1.2 s of training speech, up to 1,700 or four a state, whichever is more.
     lexicon : dict, optional
         Each word's phones, as a list or separated by spaces. Words are then made of three
         states a phone, which they share.
@@ -44,13 +41,9 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
         neighbouring phones, the nearer one, or nothing.
     silence : bool, default=True
         Allow a silence around each word.
-    n_iter : int, default=2
-        EM steps after each doubling of the mixtures.
-    mmi_iter : int, default=0
-        Steps of discriminative training after EM, which move each word's means away from the
-        words that it is confused with. Each costs several EM steps.
-    smoothing : float, default=0.5
-        How far each variance moves towards the pooled one, in seconds' worth of frames.
+    n_gaussians, n_iter, mmi_iter, smoothing
+        Passed on to the emission models, as `sklip.hmm.GaussianEmissions` describes them. It is
+        an error to set one that no stream's model has.
     rate : float, optional
         Frames a second of the models. By default that of the fastest stream.
     use_audio : bool, default=True
@@ -101,7 +94,7 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Train a model for each class, from a table of ``(T, d)`` features."""
-        table = self._table(X, reset=True)
+        table = validate_streams(self, X, reset=True)
         classes, _ = encode_labels(y, [first_cell(row) for row in table], self)
         self._fit(table, self._transcripts(y, table), [str(label) for label in classes])
         self.classes_ = classes
@@ -117,7 +110,7 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
 
     def _scores(self, X: Utterances) -> tuple[Array, Array]:
         rows = self._rows(X)
-        graph, least = self._decoder()
+        graph, least = self._decoding_graph()
         rows = [row.with_frames(least) for row in rows]
         scores = [graph.junction_scores(self._emitted(row, graph))[3::2] for row in rows]
         return np.array(scores), np.array([len(row.times) for row in rows])
@@ -125,7 +118,7 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
     def _transcripts(self, y: ArrayLike, table: Array) -> list[list[str]]:
         return [[str(v)] for v in check_targets(y, [first_cell(row) for row in table], self)]
 
-    def _decoder(self) -> tuple[Graph, int]:
+    def _decoding_graph(self) -> tuple[Graph, int]:
         return rival_graph(self.topology_), int(self.topology_.least_frames.max())
 
     def _errors(self, graph: Graph, emitted: Array, words: tuple[int, ...]) -> int:

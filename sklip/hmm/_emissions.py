@@ -1,17 +1,30 @@
-"""Emission models: from a stream's frames to the log-likelihood of each state."""
+"""The interface of emission models: from a stream's frames to the log-likelihood of each state."""
 
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator
 
-from sklip._signals import feature_streams
-from sklip._stream import Array, Cell, Stream
-from sklip.dsp import sample
-from sklip.hmm._mixtures import Mixtures
+from sklip._media import feature_streams
+from sklip._stream import Cell, Stream
+from sklip._utils import Array
 
-_ADAPTATION_INERTIA = 0.1  # seconds' worth of frames that hold each mean in place
+
+class TrainingPass(NamedTuple):
+    """One pass over the training clips, in which a model gathers statistics by state posteriors.
+
+    Attributes
+    ----------
+    score : callable
+        Given a clip's number and some states, it returns their ``(states, T)`` log-likelihoods
+        and a function ``add(occupancy, rivals)``. That is called with the posteriors under the
+        transcript, and ``rivals=False``.
+    discriminative : bool
+        Whether ``add`` is also called with those under all rival transcripts, and ``rivals=True``.
+    """
+
+    score: Callable[[int, Array], tuple[Array, Callable[[Array, bool], None]]]
+    discriminative: bool = False
 
 
 class Emissions(BaseEstimator):
@@ -35,6 +48,15 @@ class Emissions(BaseEstimator):
         """Learn from clips in which ``paths`` gives the state at each of ``times``."""
         raise NotImplementedError
 
+    def refine(
+        self, streams: Sequence[Stream], times: Sequence[Array], paths: Sequence[Array]
+    ) -> Iterator[TrainingPass]:
+        """After `fit`, yield passes of embedded training, and update the model after each.
+
+        The HMM runs the passes of all its streams together. By default there are none.
+        """
+        yield from ()
+
     def adapt(
         self, streams: Sequence[Stream], times: Sequence[Array], paths: Sequence[Array]
     ) -> Self:
@@ -44,38 +66,3 @@ class Emissions(BaseEstimator):
     def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:
         """Return float32 ``(len(states), len(times))``. Any constant of a frame may be added."""
         raise NotImplementedError
-
-
-class GaussianEmissions(Emissions):
-    """Diagonal Gaussian mixtures, which the HMMs train together by embedded EM.
-
-    Attributes
-    ----------
-    mixtures_ : Mixtures
-        Has ``weights``, ``means`` and ``variances`` by Gaussian, and their states as ``owners``.
-    """
-
-    mixtures_: Mixtures
-
-    def check(self, cells: Sequence[Cell]) -> list[Stream | None]:
-        """Return a column of ``(T, d)`` features, of the width seen in training."""
-        width = self.mixtures_.means.shape[1] if hasattr(self, "mixtures_") else None
-        return feature_streams(cells, width)
-
-    def adapt(
-        self, streams: Sequence[Stream], times: Sequence[Array], paths: Sequence[Array]
-    ) -> Self:
-        """Move the means towards a new speaker's frames, to their most probable values."""
-        sums = np.zeros(self.mixtures_.matrix.shape)
-        for stream, moments, path in zip(streams, times, paths):
-            states = np.unique(path)
-            scored = self.mixtures_.score(sample(stream.frames, stream.rate, moments), states)
-            scored.accumulate((path == states[:, None]).astype(np.float32), sums)
-        inertia = _ADAPTATION_INERTIA * streams[0].rate
-        self.mixtures_ = self.mixtures_.pushed_apart(sums, np.zeros_like(sums), inertia)
-        return self
-
-    def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:
-        """Return ``(len(states), len(times))`` log-densities."""
-        frames = sample(stream.frames, stream.rate, times)
-        return self.mixtures_.score(frames, states).log_likelihoods

@@ -9,7 +9,7 @@ import scipy.linalg
 
 from sklip.exceptions import SklipError
 from sklip.hmm._mixtures import Mixtures
-from sklip.hmm._topology import SILENCE, Topology
+from sklip.hmm.decoding import SILENCE, Topology
 
 
 def export(topology: Topology, mixtures: Mixtures, word: int) -> Any:
@@ -46,9 +46,9 @@ def adopt(models: Sequence[Any]) -> tuple[Topology, Mixtures]:
     """Return fitted diagonal ``GMMHMM``s as words that, like them, may end in any state."""
     for model in models:
         if not hasattr(model, "weights_") or model.covariance_type != "diag":
-            raise SklipError(f"{model!r} cannot be used. Give fitted GMMHMMs of type 'diag'.")
+            raise SklipError(f"{model!r} cannot be used.", "Give fitted GMMHMMs of type 'diag'.")
         if model.means_.shape[2] != models[0].means_.shape[2]:
-            raise SklipError("the models differ in their number of features. Train them alike.")
+            raise SklipError("the models differ in their number of features.", "Train them alike.")
     arcs = [
         np.block([[m.transmat_, np.ones((m.n_components, 1))], [m.startprob_, 0]]) for m in models
     ]
@@ -60,7 +60,7 @@ def adopt(models: Sequence[Any]) -> tuple[Topology, Mixtures]:
     variances = np.concatenate([np.concatenate(model.covars_) for model in models])
     finite = all(np.isfinite(values).all() for values in (weights, means, variances, *arcs))
     if not finite or variances.min() <= 0:
-        raise SklipError("a model holds NaN or a variance of 0. Train it again with more data.")
+        raise SklipError("a model holds NaN or a variance of 0.", "Train it again with more data.")
     scale = np.sqrt(variances.mean(axis=0) + means.var(axis=0))
     mixtures = Mixtures(owners, np.maximum(weights, 1e-300), means, variances, means.mean(0), scale)
     return Topology(states, arcs, silence=False), mixtures

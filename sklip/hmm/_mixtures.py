@@ -1,12 +1,11 @@
 """Diagonal Gaussian mixtures for a pool of states, scored by one matrix product."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from sklip._kernel import kernel
-from sklip._stream import Array, frozen
+from sklip._utils import Array, frozen, kernel
 from sklip.dsp import class_sums
 
 _VARIANCE_FLOOR = 1e-3  # of the variance over all frames
@@ -85,20 +84,6 @@ def _accumulate(
                             target[i] += weight * source[i]
 
 
-class Scored(NamedTuple):
-    """Some states' scores on one clip, with what a training step needs of their Gaussians."""
-
-    log_likelihoods: Array  # (states, T)
-    design: Array
-    shares: Array
-    bounds: Array
-    rows: Array
-
-    def accumulate(self, occupancy: Array, sums: Array) -> None:
-        """Add ``[x, x*x, 1]`` of each frame to each Gaussian's sums, by its responsibility."""
-        _accumulate(self.design, occupancy, self.shares, self.bounds, self.rows, sums)
-
-
 class Mixtures:
     """The Gaussians of all states in one list, sorted by state.
 
@@ -147,17 +132,31 @@ class Mixtures:
         exact = np.result_type(frames, np.float32)
         return _design(frozen(np.ascontiguousarray(frames, exact)), self.centre, self.scale)
 
-    def score(self, frames: Array, states: Array) -> Scored:
-        """Score ``(T, d)`` frames in the given states."""
+    def score(self, frames: Array, states: Array) -> tuple[Array, Callable[[Array, Array], None]]:
+        """Return the ``(states, T)`` scores of ``(T, d)`` frames, and ``add(occupancy, sums)``.
+
+        That adds ``[x, x*x, 1]`` of each frame to each Gaussian's sums, by its responsibility.
+        """
         rows, bounds = _gaussians_of(states, self.bounds)
         design = self.design(frames)
         matrix = self.matrix if len(rows) == len(self.matrix) else self.matrix[rows]
         shares = matrix @ design.T  # (gaussians, T)
         if len(rows) == len(states):
-            return Scored(shares, design, np.ones_like(shares), bounds, rows)
-        peaks = _subtract_peaks(shares, bounds)
-        peaks += np.log(_sum_rows(np.exp(shares, out=shares), bounds))
-        return Scored(peaks, design, shares, bounds, rows)
+            scores, shares = shares, np.ones_like(shares)
+        else:
+            scores = _subtract_peaks(shares, bounds)
+            scores += np.log(_sum_rows(np.exp(shares, out=shares), bounds))
+        return scores, lambda seen, sums: _accumulate(design, seen, shares, bounds, rows, sums)
+
+    def accumulator(self, clips: Sequence[Array]) -> tuple[Any, Array]:
+        """Return the ``score`` of a `TrainingPass`, and the sums it fills: own, and rivals'."""
+        sums = np.zeros((2, *self.matrix.shape))
+
+        def score(clip: int, states: Array) -> tuple[Array, Callable[[Array, bool], None]]:
+            scores, add = self.score(clips[clip], states)
+            return scores, lambda occupancy, rivals: add(occupancy, sums[int(rivals)])
+
+        return score, sums
 
     def reestimated(self, sums: Array, smoothing: float) -> "Mixtures":
         """Return the M step. Variances move ``smoothing`` frames' worth to the pooled one."""
@@ -178,7 +177,7 @@ class Mixtures:
             self.scale,
         )
 
-    def pushed_apart(self, own: Array, every: Array, inertia: float) -> "Mixtures":
+    def ebw_update(self, own: Array, every: Array, inertia: float) -> "Mixtures":
         """Return the extended Baum-Welch step, from sums under the transcripts and all rivals.
 
         ``mean += (x_own - x_all - (n_own - n_all) mean) / (n_own - n_all + D)``, where

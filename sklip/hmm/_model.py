@@ -10,21 +10,43 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklip._base import StreamEstimator
-from sklip._checks import check_choice, check_moving, present_cells
-from sklip._stream import NO_SPEECH, Array, Stream, Utterances, Word, as_column
-from sklip.dsp import sample
+from sklip._stream import (
+    NO_SPEECH,
+    Stream,
+    Utterances,
+    Word,
+    as_column,
+    check_moving,
+    present_cells,
+)
+from sklip._utils import Array, check_choice
+from sklip.base import StreamEstimator, validate_streams
 from sklip.exceptions import SklipError
 from sklip.hmm import _hmmlearn
-from sklip.hmm._aligner import first_alignment
-from sklip.hmm._corpus import confinement, transcript_graphs, word_bounds
-from sklip.hmm._emissions import Emissions, GaussianEmissions
+from sklip.hmm._emissions import Emissions
 from sklip.hmm._fusion import best_weights, shares_of, split_for_tuning, weighted
-from sklip.hmm._graph import Graph, slot_graph, transcript_graph
-from sklip.hmm._hearing import hear
-from sklip.hmm._topology import SharedStates, TopologyMaker, WholeWords, phone_states
-from sklip.hmm._training import gaussian_budget, train_against, train_mixtures
+from sklip.hmm._gaussians import GaussianEmissions
+from sklip.hmm._training import train_embedded
 from sklip.hmm._utterance import Utterance, first_cell, in_canonical_order, utterances
+from sklip.hmm.alignment import (
+    align_audio,
+    first_alignment,
+    transcript_graphs,
+    word_bounds,
+    word_constraints,
+)
+from sklip.hmm.decoding import (
+    Graph,
+    SharedStates,
+    TopologyMaker,
+    WholeWords,
+    decode,
+    phone_states,
+    slot_graph,
+    transcript_graph,
+)
+
+_PASSED_ON = GaussianEmissions().get_params()
 
 
 class MultiStreamHMM(StreamEstimator):
@@ -66,7 +88,7 @@ class MultiStreamHMM(StreamEstimator):
         """Return the words of each row."""
         raise NotImplementedError
 
-    def _decoder(self) -> tuple[Graph, int]:
+    def _decoding_graph(self) -> tuple[Graph, int]:
         """Return the graph that prediction searches, and the frames that a clip needs for it."""
         raise NotImplementedError
 
@@ -108,12 +130,12 @@ class MultiStreamHMM(StreamEstimator):
         rows, paths = in_canonical_order(self._rows(X, y)), []
         # Models that do not fit the speaker yet align badly, so the sound helps where it can.
         n_words, rate = len(self.vocabulary_), self.rate_
-        heard = hear(rows, n_words, rate, WholeWords(rate)) if self.use_audio else None
+        heard = align_audio(rows, n_words, rate, WholeWords(rate)) if self.use_audio else None
         for i, row in enumerate(rows):
             row = row._replace(bounds=heard.bounds.get(i, row.bounds)) if heard else row
             rows[i] = row = row.with_frames(self.topology_.least_frames[list(row.words)].sum())
             graph = transcript_graph(self.topology_, row.words)
-            emitted, bias = self._emitted(row, graph), confinement(graph, row)
+            emitted, bias = self._emitted(row, graph), word_constraints(graph, row)
             paths.append(graph.viterbi(emitted if bias is None else emitted + bias).states)
         for stream, model in enumerate(self.emissions_):
             if seen := _examples(rows, paths, stream):
@@ -123,7 +145,7 @@ class MultiStreamHMM(StreamEstimator):
     def _decode(self, row: Utterance, graph: Graph, least: int) -> list[Word]:
         """Return the words on the best path through a graph that needs ``least`` frames."""
         row = row.with_frames(least)
-        words = graph.viterbi(self._emitted(row, graph)).words
+        words = decode(graph, self._emitted(row, graph))
         bounds = word_bounds(words, row.times, self.rate_)
         bounds = np.clip(bounds, 0, row.present[0].duration).round(6)
         return [Word(self.vocabulary_[w[0]], *pair) for w, pair in zip(words, bounds.tolist())]
@@ -137,9 +159,9 @@ class MultiStreamHMM(StreamEstimator):
         check_is_fitted(self)
         emissions = self.emissions_[stream]
         if str(word) not in self.vocabulary_:
-            raise SklipError(f"{word!r} was not trained. Choose from {self.vocabulary_}.")
-        if not isinstance(emissions, GaussianEmissions):
-            raise SklipError(f"stream {stream} has no Gaussians. Choose a stream that has.")
+            raise SklipError(f"{word!r} was not trained.", f"Choose from {self.vocabulary_}.")
+        if not hasattr(emissions, "mixtures_"):
+            raise SklipError(f"stream {stream} has no Gaussians.", "Choose a stream that has.")
         index = self.vocabulary_.index(str(word))
         return _hmmlearn.export(self.topology_, emissions.mixtures_, index)
 
@@ -167,39 +189,15 @@ class MultiStreamHMM(StreamEstimator):
     def _train(self, rows: list[Utterance], paths: list[Array]) -> None:
         """Fit the emission models and the transitions, from a first alignment."""
         self.emissions_ = self._new_emissions()
-        gaussian = {s: e for s, e in enumerate(self.emissions_) if isinstance(e, GaussianEmissions)}
-        for s, model in enumerate(self.emissions_):
-            if s not in gaussian:
-                streams, times, states = _examples(rows, paths, s)
-                model.fit(streams, times, states, self.topology_.n_states)
-        if gaussian:
-            self._train_gaussians(gaussian, rows, paths)
-
-    def _train_gaussians(
-        self, gaussian: dict[int, GaussianEmissions], rows: list[Utterance], paths: list[Array]
-    ) -> None:
-        """Train the Gaussian models of these streams together, and the transitions with them."""
-        usable = [i for i, row in enumerate(rows) if any(row.streams[s] for s in gaussian)]
-        rows, paths = [rows[i] for i in usable], [paths[i] for i in usable]
+        schedules = []
+        for stream, model in enumerate(self.emissions_):
+            examples = _examples(rows, paths, stream)
+            model.fit(*examples, self.topology_.n_states)  # type: ignore[call-arg]
+            own = [i for i, row in enumerate(rows) if row.streams[stream] is not None]
+            schedules.append((model.refine(*examples), {row: i for i, row in enumerate(own)}))
         graphs = transcript_graphs(self.topology_, rows)
-        seconds = sum(len(row.times) for row in rows) / self.rate_
-        clips = [[_frames(row.streams[s], row.times) for s in gaussian] for row in rows]
-        mixtures = train_mixtures(
-            graphs,
-            clips,
-            paths,
-            [confinement(*pair) for pair in zip(graphs, rows)],
-            budget=self.n_gaussians or gaussian_budget(seconds, self.topology_.n_states),
-            n_iter=self.n_iter,
-            smoothing=self.smoothing * self.rate_,
-            rate=self.rate_,
-        )
-        if self.mmi_iter:
-            mixtures = train_against(
-                self._rivals(rows), graphs, clips, mixtures, n_iter=self.mmi_iter, rate=self.rate_
-            )
-        for model, fitted in zip(gaussian.values(), mixtures):
-            model.mixtures_ = fitted
+        biases = [word_constraints(*pair) for pair in zip(graphs, rows)]
+        train_embedded(schedules, graphs, biases, lambda: self._rivals(rows), self.rate_)
 
     def _maker(self, vocabulary: list[str], rate: float) -> TopologyMaker:
         if self.lexicon is None:
@@ -214,13 +212,24 @@ class MultiStreamHMM(StreamEstimator):
                 f"emissions has {len(models)} models, and X has {self.n_features_in_} streams."
                 " Give one for each stream, with None for Gaussians."
             )
-        return [GaussianEmissions() if model is None else clone(model) for model in models]
+        made = [GaussianEmissions() if model is None else clone(model) for model in models]
+        for name, default in _PASSED_ON.items():
+            if (value := getattr(self, name)) != default:
+                takers = [m for m in made if m.get_params().get(name, ...) in (default, value)]
+                if not takers:
+                    raise ValueError(
+                        f"{name} is {value!r}, but no emission model takes it from the HMM."
+                        " Leave it out, or set it on the model."
+                    )
+                for model in takers:
+                    model.set_params(**{name: value})
+        return made
 
     def _rows(
         self, X: Utterances, y: ArrayLike | None = None, *, still: bool = False
     ) -> list[Utterance]:
         """Return the rows of X. Still lips are refused or, with ``still``, give an empty row."""
-        table = self._table(X, reset=False)
+        table = validate_streams(self, X, reset=False)
         transcripts = None if y is None else self._transcripts(y, table)
         table = _checked(table, self.emissions_, still=still)
         rows = utterances(table, self.rate_, transcripts, self.vocabulary_)
@@ -241,7 +250,7 @@ class MultiStreamHMM(StreamEstimator):
         return weighted(self._stream_scores(row, graph, shares), shares)
 
     def _best_weights(self, rows: list[Utterance]) -> Array:
-        graph, least = self._decoder()
+        graph, least = self._decoding_graph()
 
         def count_errors(candidates: Array) -> Array:
             errors = np.zeros(len(candidates), int)
@@ -271,14 +280,10 @@ class MultiStreamHMM(StreamEstimator):
         return weights / weights.sum()
 
     def _check_parameters(self) -> None:
-        for name in ("n_states", "n_gaussians"):
-            if getattr(self, name) is not None:
-                check_scalar(getattr(self, name), name, Integral, min_val=1)
+        if self.n_states is not None:
+            check_scalar(self.n_states, "n_states", Integral, min_val=1)
         if self.rate is not None:
             check_scalar(self.rate, "rate", Real, min_val=1)
-        check_scalar(self.n_iter, "n_iter", Integral, min_val=1)
-        check_scalar(self.mmi_iter, "mmi_iter", Integral, min_val=0)
-        check_scalar(self.smoothing, "smoothing", Real, min_val=0)
         check_choice(self.context, "context", ("triphone", "biphone", "none"))
         self._fixed_weights()
 
@@ -301,7 +306,3 @@ def _examples(rows: list[Utterance], paths: list[Array], stream: int) -> list[An
     """Return the Streams, times and states of the rows that have a stream."""
     seen = [(row.streams[stream], row.times, path) for row, path in zip(rows, paths)]
     return list(zip(*(example for example in seen if example[0] is not None)))
-
-
-def _frames(stream: Stream | None, times: Array) -> Array | None:
-    return None if stream is None else sample(stream.frames, stream.rate, times)

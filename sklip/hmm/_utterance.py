@@ -1,14 +1,12 @@
 """The streams of one row, and their transcript, on a common clock."""
 
-import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sklip._checks import canonical_order, check_targets
-from sklip._stream import NO_SPEECH, Array, Stream, describe, naming
-from sklip._text import as_transcripts, fold, is_parted, is_word_list, split_words, syllables, unify
+from sklip._stream import NO_SPEECH, Stream, canonical_order, naming
+from sklip._utils import Array, fold, split_words
 from sklip.exceptions import SklipError
 
 MARGIN = 0.15  # seconds that are kept on each side of the speech
@@ -48,8 +46,8 @@ def common_duration(streams: Sequence[Stream]) -> float:
     durations = [stream.duration for stream in streams]
     if not durations_agree(durations):
         raise SklipError(
-            f"its streams last {' and '.join(f'{d:.2f} s' for d in durations)}."
-            " Check their rates, and cut them to the same stretch of time."
+            f"its streams last {' and '.join(f'{d:.2f} s' for d in durations)}.",
+            "Check their rates, and cut them to the same stretch of time.",
         )
     return max(durations)
 
@@ -85,7 +83,8 @@ def _known_bounds(streams: Sequence[Stream], transcript: Sequence[str]) -> Array
         return np.array([[words[0].start, words[-1].end]])
     raise SklipError(
         f"its words are {' '.join(word.word for word in words)!r}, but its y is"
-        f" {' '.join(transcript)!r}. Make them agree, or leave the words out."
+        f" {' '.join(transcript)!r}.",
+        "Make them agree, or leave the words out.",
     )
 
 
@@ -94,11 +93,11 @@ def _utterance(
 ) -> Utterance:
     present = [stream for stream in streams if stream is not None]
     if not present:
-        raise SklipError("all its streams are missing (None). Supply one, or remove the row.")
+        raise SklipError("all its streams are missing (None).", "Supply one, or remove the row.")
     bounds = _known_bounds(present, transcript) if transcript else None
     if unknown := [word for word in transcript if word not in index]:
         raise SklipError(
-            f"the word {unknown[0]!r} was not in the training transcripts. Refit with it."
+            f"the word {unknown[0]!r} was not in the training transcripts.", "Refit with it."
         )
     words = tuple(index[word] for word in transcript)
     return Utterance(streams, clock(present, rate, bounds), words, bounds)
@@ -134,43 +133,3 @@ def in_canonical_order(rows: Sequence[Utterance]) -> list[Utterance]:
     """Sort by transcript and content, so that training does not depend on the order of X."""
     order = canonical_order([row.present[0] for row in rows], [row.words for row in rows])
     return [rows[i] for i in order]
-
-
-def split_transcripts(
-    y: Any, table: Array, user: object, vocabulary: Sequence[str] | None = None
-) -> list[list[str]]:
-    """Return the words of each y, each spelt one way: as in ``vocabulary``, if there is one."""
-    cells, values = [first_cell(streams) for streams in table], as_transcripts(y)
-    joined = (
-        None if y is None else [" ".join(map(str, v)) if is_word_list(v) else v for v in values]
-    )
-    transcripts = [split_words(v) or str(v).split() for v in check_targets(joined, cells, user)]
-    for row, words in enumerate(transcripts):
-        if not words:
-            raise SklipError(
-                f"{describe(cells[row], row)}: its transcript is empty. Give its words, or remove"
-                " the row."
-            )
-    if vocabulary is not None:
-        return [as_trained(words, vocabulary) for words in transcripts]
-    if not is_parted(values):
-        transcripts = [syllables(words) for words in transcripts]
-    spelt = iter(unify(word for words in transcripts for word in words))
-    return [[next(spelt) for _ in words] for words in transcripts]
-
-
-def as_trained(words: Sequence[str], vocabulary: Sequence[str]) -> list[str]:
-    """Return words in the vocabulary's spelling. Those that it lacks stay as they are."""
-    known = _by_fold(tuple(vocabulary))
-    parts = [part for w in words for part in ([w] if fold(w) in known else syllables([w]))]
-    return [part if part in vocabulary else known.get(fold(part), part) for part in parts]
-
-
-@functools.lru_cache(maxsize=8)
-def _by_fold(vocabulary: tuple[str, ...]) -> dict[str, str]:
-    return {fold("".join(split_words(word)) or word): word for word in vocabulary}
-
-
-def vocabulary_of(transcripts: Sequence[Sequence[str]]) -> list[str]:
-    """Return the distinct words, sorted."""
-    return sorted({word for words in transcripts for word in words})

@@ -9,12 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._checks import check_speech
-from sklip._parallel import map_cells
-from sklip._signals import centred, grey_clip, spoken
-from sklip._stream import Array, Cell, Stream
+from sklip._media import centred, grey_clip, spoken
+from sklip._stream import Cell, Stream, check_speech, map_cells
+from sklip._utils import Array
 from sklip.dsp import resize
-from sklip.neural._design import Design
+from sklip.neural._config import NetworkConfig
 
 _MOST_BATCHES = 8000  # keeps a default fit within ten minutes of one core
 _LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 16)  # A shadow then only adds.
@@ -27,10 +26,10 @@ def mouth_clips(cells: Sequence[Cell]) -> list[Any]:
     return clips
 
 
-def movement(clip: Stream, design: Design) -> Array:
+def movement(clip: Stream, config: NetworkConfig) -> Array:
     """Return small float frames, less the face's mean look, at unit spread."""
     span = spoken(clip)
-    small = np.stack([resize(frame, design.source) for frame in clip.frames])
+    small = np.stack([resize(frame, config.source) for frame in clip.frames])
     frames = centred(_LOG_LEVELS[small], span)
     return frames / (frames[span].std() + np.float32(0.5))
 
@@ -39,7 +38,7 @@ class NetworkEstimator(BaseEstimator):
     """Holds a network's weights as plain arrays, which pickle and save without PyTorch."""
 
     @property
-    def _design(self) -> Design:
+    def _config(self) -> NetworkConfig:
         raise NotImplementedError
 
     def __init__(
@@ -75,7 +74,7 @@ class NetworkEstimator(BaseEstimator):
         self.weights_ = _network.train(
             start,
             n_outputs,
-            self._design,
+            self._config,
             batches(np.random.default_rng(seed + 1)),
             n_batches,
             learning_rate=self.learning_rate / (1 if start is None else 16),
@@ -98,7 +97,7 @@ class NetworkEstimator(BaseEstimator):
 
         weights, device, network = _BUILT.get(self, (None, None, None))
         if weights is not self.weights_ or device != self.device:
-            network = _network.build(self.weights_, self.n_outputs_, self._design, self.device)
+            network = _network.build(self.weights_, self.n_outputs_, self._config, self.device)
             _BUILT[self] = self.weights_, self.device, network
         return _network.log_probabilities(network, frames, self.mirror)
 

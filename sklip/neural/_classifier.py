@@ -6,16 +6,23 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._base import StreamClassifier
-from sklip._checks import canonical_order, check_moving, check_present, encode_labels
-from sklip._signals import spoken
-from sklip._stream import Array, Stream, Utterances
+from sklip._media import spoken
+from sklip._stream import (
+    Stream,
+    Utterances,
+    canonical_order,
+    check_moving,
+    check_present,
+    encode_labels,
+)
+from sklip._utils import Array
+from sklip.base import StreamClassifier, validate_stream
 from sklip.dsp import interpolate, stretch
 from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
-from sklip.neural._design import Design
+from sklip.neural._config import NetworkConfig
 
 _BATCH = 16
-_DESIGN = Design(size=(24, 32), dilations=(1, 2, 4, 1), steps=0)
+_CONFIG = NetworkConfig(size=(24, 32), dilations=(1, 2, 4, 1), steps=0)
 
 
 class NeuralClassifier(StreamClassifier, NetworkEstimator):
@@ -48,7 +55,7 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         Always 1.
     """
 
-    _design = _DESIGN
+    _config = _CONFIG
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Train the network on mouth crops."""
@@ -75,7 +82,7 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         return np.array([self._outputs(stretch(_speech(c), self.n_frames_)) for c in clips])
 
     def _clips(self, X: Utterances, *, reset: bool) -> list[Stream]:
-        cells = self._column(X, reset=reset)
+        cells = validate_stream(self, X, reset=reset)
         check_present(cells, self)
         clips = mouth_clips(cells)
         check_moving(clips)
@@ -84,7 +91,7 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
 
 def _speech(clip: Stream) -> Array:
     speech = clip.replace(frames=clip.frames[spoken(clip)], speech=(0, clip.duration))
-    return movement(speech, _DESIGN)
+    return movement(speech, _CONFIG)
 
 
 def _warped(frames: Array, length: int, rng: np.random.Generator) -> Array:

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from sklip._stream import Array, Cell, Stream
+from sklip._stream import Cell, Stream
+from sklip._utils import Array
 from sklip.dsp import nearest, sample
 from sklip.hmm import Emissions
 from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
-from sklip.neural._design import Design
+from sklip.neural._config import NetworkConfig
 
 _RATE = 25  # frames a second that the network sees
 _BATCH, _PIECE = 20, 16  # the most pieces of clips in a batch, and frames in a piece
@@ -39,13 +40,9 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         The pixels that the network sees, in the shape of the training crops.
     """
 
-    # Of a model saved in format 1.
-    size_ = (24, 32)
-    _dilations: tuple[int, ...] = (1, 2, 4, 1)
-
     @property
-    def _design(self) -> Design:
-        return Design(self.size_, self._dilations, _STEPS)
+    def _config(self) -> NetworkConfig:
+        return NetworkConfig(self.size_, self.dilations_, _STEPS)
 
     def check(self, cells: Sequence[Cell]) -> list[Stream | None]:
         """Return a column of grey mouth crops."""
@@ -62,7 +59,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         shape = np.median([stream.shape[1] / stream.shape[2] for stream in streams])
         self.size_ = 8 * int(np.clip(round(4 * shape), 3, 5)), 32
         # A short reach in time keeps the network from learning the training sentences by heart.
-        self._dilations = (1, 1, 1)
+        self.dilations_ = (1, 1, 1)
         counts = np.bincount(np.concatenate(paths), minlength=n_states) + 1
         self.log_priors_ = np.log(counts / counts.sum()).astype(np.float32)
         self._learn(streams, times, paths, n_states, None)
@@ -80,7 +77,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         # The network's frames keep to a grid of the clip's own, wherever the speech starts.
         first, last = np.floor(times[[0, -1]] * _RATE)
         moments = (np.arange(first, last + 1) + 0.5) / _RATE
-        seen = sample(movement(stream, self._design), stream.rate, moments)
+        seen = sample(movement(stream, self._config), stream.rate, moments)
         scores = self._outputs(seen)[:, states] - _PRIOR_POWER * self.log_priors_[states]
         return np.ascontiguousarray(
             _SCALE * sample(scores, _STEPS * _RATE, times - first / _RATE).T
@@ -94,7 +91,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         n_states: int,
         start: dict[str, Array] | None,
     ) -> None:
-        clips = [movement(stream, self._design) for stream in streams]
+        clips = [movement(stream, self._config) for stream in streams]
         lengths = np.array([(t[-1] - t[0]) * _RATE + 1 for t in times])
         piece = int(np.clip(np.median(lengths), 4, _PIECE))
         owners = np.repeat(np.arange(len(clips)), np.ceil(lengths / piece).astype(int))

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sklip._parallel import with_progress
-from sklip._stream import Array
-from sklip.neural._design import Design
+from sklip._utils import Array, with_progress
+from sklip.neural._config import NetworkConfig
 
 try:
     import torch
@@ -47,15 +46,15 @@ class _Dropout(nn.Module):
 class LipNetwork(nn.Module):
     """Two strided convolutions on each frame, then residual dilated ones over time."""
 
-    def __init__(self, n_outputs: int, design: Design) -> None:
+    def __init__(self, n_outputs: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.design = design
+        self.config = config
         self.frame = nn.Sequential(
             *_stage(3, 32, 6, 4),
             *_stage(32, 48, 4, 2),
             nn.Flatten(),
             _Dropout(),
-            nn.Linear(48 * design.size[0] * design.size[1] // 64, _WIDTH, bias=False),
+            nn.Linear(48 * config.size[0] * config.size[1] // 64, _WIDTH, bias=False),
             nn.BatchNorm1d(_WIDTH),
             nn.ReLU(),
         )
@@ -66,9 +65,9 @@ class LipNetwork(nn.Module):
                 nn.ReLU(),
                 _Dropout(),
             )
-            for dilation in design.dilations
+            for dilation in config.dilations
         )
-        self.head = nn.Linear(_WIDTH, n_outputs * max(1, design.steps))
+        self.head = nn.Linear(_WIDTH, n_outputs * max(1, config.steps))
 
     def forward(self, clips: Tensor) -> Tensor:
         n, t = clips.shape[:2]
@@ -78,9 +77,9 @@ class LipNetwork(nn.Module):
         hidden = self.frame(pixels.permute(0, 3, 1, 2)).view(n, t, -1).transpose(1, 2)
         for block in self.blocks:
             hidden = hidden + block(hidden)
-        if not self.design.steps:
+        if not self.config.steps:
             return self.head(hidden.mean(dim=2))
-        return self.head(hidden.transpose(1, 2)).view(n, t * self.design.steps, -1)
+        return self.head(hidden.transpose(1, 2)).view(n, t * self.config.steps, -1)
 
 
 def _views(clips: Tensor, matrices: Array, size: tuple[int, int]) -> Tensor:
@@ -111,16 +110,16 @@ def _loss(logits: Tensor, classes: Tensor) -> Tensor:
     return loss - torch.log((logits.softmax(-1) * right).sum(-1) + 1e-4).mean()
 
 
-def _blank(n_outputs: int, design: Design) -> LipNetwork:
+def _blank(n_outputs: int, config: NetworkConfig) -> LipNetwork:
     """Return a network whose weights are not set, without a draw from the user's random state."""
     with torch.device("meta"):
-        network = LipNetwork(n_outputs, design)
+        network = LipNetwork(n_outputs, config)
     return network.to_empty(device="cpu")
 
 
-def _drawn(n_outputs: int, design: Design, generator: torch.Generator) -> LipNetwork:
+def _drawn(n_outputs: int, config: NetworkConfig, generator: torch.Generator) -> LipNetwork:
     """Return a new network, with weights drawn as PyTorch's layers draw their own."""
-    network = _blank(n_outputs, design)
+    network = _blank(n_outputs, config)
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
             layer.reset_parameters()
@@ -131,9 +130,11 @@ def _drawn(n_outputs: int, design: Design, generator: torch.Generator) -> LipNet
     return network
 
 
-def build(weights: dict[str, Array], n_outputs: int, design: Design, device: str) -> LipNetwork:
+def build(
+    weights: dict[str, Array], n_outputs: int, config: NetworkConfig, device: str
+) -> LipNetwork:
     """Return a trained network on ``device``, or on the CPU of a machine that lacks it."""
-    network = _blank(n_outputs, design)
+    network = _blank(n_outputs, config)
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     return network.to(device if _is_present(device) else "cpu").eval()
 
@@ -147,7 +148,7 @@ def _is_present(device: str) -> bool:
 def train(
     start: dict[str, Array] | None,
     n_outputs: int,
-    design: Design,
+    config: NetworkConfig,
     batches: Iterator[Batch],
     n_batches: int,
     *,
@@ -160,9 +161,9 @@ def train(
     """Train a network on randomly moved clips, from the weights ``start`` or from new ones."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     if start is not None:
-        network = build(start, n_outputs, design, device)
+        network = build(start, n_outputs, config, device)
     elif _is_present(device):
-        network = _drawn(n_outputs, design, generator).to(device)
+        network = _drawn(n_outputs, config, generator).to(device)
     else:
         raise ValueError(f"device is {device!r}, which this machine lacks. Use device='cpu'.")
     place = network.head.weight.device
@@ -179,7 +180,7 @@ def train(
             share = min(7 * done, (1 - done) * 7 / 6, (step + 0.5) / _LEAST_WARM_UP)
             optimiser.param_groups[0]["lr"] = learning_rate * share
             clips, classes = (torch.as_tensor(part, device=place) for part in next(batches))
-            clips = _views(clips, _random_views(len(clips), mirror, rng), network.design.size)
+            clips = _views(clips, _random_views(len(clips), mirror, rng), network.config.size)
             gains = torch.randn(len(clips), 1, 1, 1, generator=generator, device=place)
             clips *= torch.exp(0.15 * gains)
             loss = _loss(network(clips), classes)
@@ -200,5 +201,5 @@ def log_probabilities(network: LipNetwork, clip: Array, mirror: bool) -> Array:
     matrices = np.array([[[side, 0, 0], [0, 1, 0]] for side in (1, -1)[: 1 + mirror]])
     with torch.inference_mode():
         pixels = torch.tensor(clip, device=network.head.weight.device)
-        views = _views(pixels.expand(len(matrices), *clip.shape), matrices, network.design.size)
+        views = _views(pixels.expand(len(matrices), *clip.shape), matrices, network.config.size)
         return network(views).log_softmax(-1).mean(dim=0).cpu().numpy()

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from sklip._pipelines import align, last_step
-from sklip._stream import Array, Stream, Word, as_table
+from sklip._media import open_video
+from sklip._stream import Stream, Word, as_table
+from sklip._utils import Array
 from sklip.dsp import resize
-from sklip.io._video import open_video
 from sklip.plotting._display import Display, legend, literal
+from sklip.readers import align, last_step
 from sklip.roi import Track
 
 _SHOWN, _HEIGHT = 6, 160  # frames, and their height in pixels

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._base import fitted_parts
-from sklip._pipelines import tune_weights
 from sklip._stream import Utterances
+from sklip._utils import fitted_parts
 from sklip.features import AddNoise
-from sklip.metrics import word_error_rate
+from sklip.hmm import word_error_rate
 from sklip.plotting._display import Display, legend, literal
+from sklip.readers import tune_weights
 
 
 class SpeakerAccuracyDisplay(Display):

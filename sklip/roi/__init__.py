@@ -1,13 +1,20 @@
 """Face detectors, and the tracker that turns video into mouth crops."""
 
-from sklip.roi._blazeface import BlazeFaceDetector
-from sklip.roi._cascade import CascadeDetector
-from sklip.roi._face import Face, FaceDetector
-from sklip.roi._landmarks import LandmarkDetector
-from sklip.roi._profile import BoostedProfileDetector
-from sklip.roi._shape import PROFILE_POINTS
-from sklip.roi._tracker import Track
 from sklip.roi._transformer import MouthROITransformer
+from sklip.roi.detectors import (
+    PROFILE_POINTS,
+    BlazeFaceDetector,
+    BoostedProfileDetector,
+    CascadeDetector,
+    Face,
+    FaceDetector,
+    LandmarkDetector,
+    face_mesh,
+    face_of_mesh,
+    model_folder,
+    packed_trees,
+)
+from sklip.roi.tracking import Track, Tracker, check_gaps
 
 __all__ = [
     "PROFILE_POINTS",

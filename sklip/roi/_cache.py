@@ -10,19 +10,16 @@ from typing import Any
 import joblib
 import numpy as np
 
-from sklip._checks import check_finite
-from sklip._stream import Stream, clip_of
+from sklip._stream import Clip, Stream
 from sklip.exceptions import ModelsUnavailableError, SklipError
-from sklip.io._video import open_video
-from sklip.roi._models import one_opencv_thread
-from sklip.roi._tracker import Tracked, Tracker
+from sklip.roi.tracking import Tracked, Tracker
 
 
-def fingerprint(clip: Stream | str) -> Hashable:
+def fingerprint(clip: Stream | Clip) -> Hashable:
     """Return a value that changes whenever the clip's pixels may have."""
     if isinstance(clip, Stream):
         return clip.digest, clip.source
-    details = clip_of(clip)
+    details = clip
     try:
         stats = {"": os.stat(clip)}
         if os.path.isdir(clip):
@@ -30,7 +27,7 @@ def fingerprint(clip: Stream | str) -> Hashable:
         if details.audio:
             stats[os.fspath(details.audio)] = os.stat(details.audio)
     except OSError:
-        return clip  # Reading it will say what is wrong.
+        return str(clip)  # Reading it will say what is wrong.
     # The change time also moves when a copy keeps the size and the modification time.
     marks = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in stats.items()]
     return os.path.abspath(clip), details.start, details.end, details.rate, tuple(sorted(marks))
@@ -58,18 +55,13 @@ def definition(kind: type) -> list[Any]:
     ]
 
 
-def _track(key: Hashable, tracker: Tracker, clip: Stream | str) -> Tracked:
+def _track(key: Hashable, tracker: Tracker, clip: Stream | Clip) -> Tracked:
     """Track one clip. ``key`` stands for the other arguments in a disk cache."""
-    checked = check_finite(clip) if isinstance(clip, Stream) else clip
-    with one_opencv_thread():  # On images this small, more only contend with n_jobs.
-        tracked = tracker(lambda: open_video(checked))
-    if isinstance(clip, Stream):
-        return tracked._replace(footage=tracked.footage._replace(rate=clip.rate))
-    return tracked
+    return tracker(clip)
 
 
 def track_cached(
-    memory: Any, settings: str, tracker: Tracker, clip: Stream | str
+    memory: Any, settings: str, tracker: Tracker, clip: Stream | Clip
 ) -> Tracked | SklipError:
     """Track one clip, or read it from the disk cache ``memory``. A bad clip gives its error."""
     try:
@@ -80,7 +72,7 @@ def track_cached(
         return error.with_traceback(None)  # which would keep its frames alive
 
 
-def _through_disk(memory: Any, settings: str, tracker: Tracker, clip: Stream | str) -> Tracked:
+def _through_disk(memory: Any, settings: str, tracker: Tracker, clip: Stream | Clip) -> Tracked:
     if memory is None or (isinstance(clip, Stream) and tracker.detector is None):
         return _track(None, tracker, clip)
     try:

@@ -11,28 +11,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._base import StreamTransformer
-from sklip._checks import check_choice, check_counts, check_present, single_column
-from sklip._parallel import iter_cells
 from sklip._stream import (
     DEFAULT_RATE,
-    NO_SPEECH,
-    Array,
     Cell,
-    Stream,
+    Clip,
     Utterances,
     as_column,
+    check_present,
+    iter_cells,
     naming,
     raise_all,
+    single_column,
+    source_of,
+    speech_error,
 )
-from sklip.exceptions import ModelsUnavailableError, NoFaceError, SklipError
-from sklip.roi._blazeface import BlazeFaceDetector
+from sklip._utils import Array, check_choice, check_counts
+from sklip.base import StreamTransformer, validate_stream
+from sklip.exceptions import HiddenMouthError, ModelsUnavailableError, SklipError
 from sklip.roi._cache import CACHE, definition, fingerprint, track_cached
-from sklip.roi._cascade import CascadeDetector
-from sklip.roi._face import FaceDetector
-from sklip.roi._models import model_folder
-from sklip.roi._screening import check_gaps
-from sklip.roi._tracker import Track, Tracked, Tracker
+from sklip.roi.detectors import BlazeFaceDetector, CascadeDetector, FaceDetector, model_folder
+from sklip.roi.tracking import Track, Tracked, Tracker, check_gaps
 
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
 #: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
@@ -55,9 +53,10 @@ def _automatic_detector() -> str:
 
 def _check_frontal(track: Track | None) -> None:
     if track is not None and track.view == "profile":
-        raise NoFaceError(
-            "the face is turned aside, where the cascades that stand in for the face models can"
-            " take an ear for it. Get the models, or pass detector='cascade' and look at the crops."
+        raise HiddenMouthError(
+            "the face is turned aside, where the cascades that stand in for the face"
+            " models can take an ear for it.",
+            "Get the models, or pass detector='cascade' and look at the crops.",
         )
 
 
@@ -121,8 +120,6 @@ class MouthROITransformer(StreamTransformer):
     (48, 64)
     """
 
-    drop, max_gap = 0.0, np.inf  # of a model saved in format 1
-
     def __init__(
         self,
         detector: str | FaceDetector | None = "auto",
@@ -161,24 +158,39 @@ class MouthROITransformer(StreamTransformer):
 
     def fit_transform(self, X: Utterances, y: ArrayLike | None = None) -> Array:
         """Fit, and return the crops of the same clips. An error lists every bad clip."""
-        cells = self._column(X, reset=True)
-        crops, errors = self.screen(cells)
+        cells = validate_stream(self, X, reset=True)
+        crops, errors = self._fit(cells)
         raise_all(errors, cells)
         return crops
 
     def screen(self, X: Utterances) -> tuple[Array, dict[int, SklipError]]:
-        """Fit on the clips that can be cropped. Return the crops, and the other rows' errors."""
-        cells, detector = single_column(X, self), self._resolved_detector()
+        """Fit on the clips that can be cropped, and raise for none.
+
+        Returns
+        -------
+        crops : table of one column
+        errors : dict
+            By row, why a reader could not be trained on that clip.
+        """
+        cells = validate_stream(self, X, reset=True)
+        crops, errors = self._fit(cells)
+        for row, crop in enumerate(crops[:, 0]):
+            if crop is not None and (error := speech_error(crop)):
+                errors[row] = error
+        return crops, {row: errors[row].at(source_of(cells[row]), row) for row in sorted(errors)}
+
+    def _fit(self, cells: list[Cell]) -> tuple[Array, dict[int, SklipError]]:
+        detector = self._resolved_detector()
         stand_in = self.detector == self.view == "auto" and detector == "cascade"
         tracked, errors = self._usable(self._tracked(cells, detector), frontal=stand_in)
         rates = sorted(clip.footage.rate for clip in tracked.values())
         self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
-        self.detector_, self.n_features_in_ = detector, 1
+        self.detector_ = detector
         return self._crops(cells, tracked), errors
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column: uint8 crops ``(T, height, width)`` at ``rate_``."""
-        cells = self._column(X, reset=False)
+        cells = validate_stream(self, X, reset=False)
         tracked, errors = self._usable(self._tracked(cells, self.detector_))
         raise_all(errors, cells)
         return self._crops(cells, tracked)
@@ -211,21 +223,17 @@ class MouthROITransformer(StreamTransformer):
                     raise result
                 if frontal:
                     _check_frontal(result.track)
-                check_gaps(result.gaps, self.max_gap, ", or raise the transformer's max_gap")
+                check_gaps(result.gaps, self.max_gap)
                 tracked[row] = result
             except SklipError as error:
                 errors[row] = error
         return tracked, errors
 
     def _crops(self, cells: list[Cell], tracked: dict[int, Tracked]) -> Array:
-        out: list[Cell] = [None] * len(cells)
-        for row, clip in tracked.items():
-            cell, images = cells[row], clip.footage.at(self.rate_)
-            if not isinstance(cell, Stream):
-                cell = Stream(images, self.rate_, soundtrack=clip.footage.soundtrack, source=cell)
-            speech = NO_SPEECH if clip.still else cell.speech
-            out[row] = cell.replace(frames=images, rate=self.rate_, speech=speech)
-        return as_column(out)
+        rows = range(len(cells))
+        return as_column(
+            [tracked[i].stream(cells[i], self.rate_) if i in tracked else None for i in rows]
+        )
 
     def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked | SklipError]:
         """Return each row's tracked clip or its error: from this process's cache, or workers."""
@@ -238,7 +246,7 @@ class MouthROITransformer(StreamTransformer):
             if cell is None:
                 continue
             # Hashing ready-cut mouths would cost as much as resizing them.
-            if self.cache_size and (detector is not None or isinstance(cell, str)):
+            if self.cache_size and (detector is not None or isinstance(cell, Clip)):
                 with naming(cell, row):
                     keys[row] = settings, type(tracker.detector), fingerprint(cell)
             if row in keys and (hit := CACHE.get(keys[row])):
@@ -283,7 +291,7 @@ class MouthROITransformer(StreamTransformer):
             return self.detector
         check_choice(self.detector, "detector", ("auto", *_DETECTORS, None))
         if self.detector == "auto":
-            return getattr(self, "_automatic", None) or _automatic_detector()
+            return getattr(self, "automatic_detector", None) or _automatic_detector()
         return self.detector
 
     # A search sends each worker an unfitted copy. Settling "auto" as that copy leaves, and
@@ -291,11 +299,11 @@ class MouthROITransformer(StreamTransformer):
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
         if self.detector == "auto" and "detector_" not in state:
-            state["_automatic"] = self._resolved_detector()
+            state["automatic_detector"] = self._resolved_detector()
         return state
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
-        if hasattr(self, "_automatic"):
-            twin._automatic = self._automatic
+        if hasattr(self, "automatic_detector"):
+            twin.automatic_detector = self.automatic_detector
         return twin

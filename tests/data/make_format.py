@@ -9,8 +9,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline, make_union
 
 import sklip
-from sklip._saving import FORMAT
 from sklip.datasets import make_talking_faces
+from sklip.persistence._migrations import FORMAT
 
 
 def small_models():

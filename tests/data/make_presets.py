@@ -23,6 +23,7 @@ def thinned(item, seen):
     if isinstance(getattr(item, "weights_", None), dict):
         for weights in (w for w in item.weights_.values() if w.ndim > 1):
             weights *= 4 * (np.abs(weights) > np.quantile(np.abs(weights), 0.99))
+        item.weights_ = dict(item.weights_)  # or a network that was built in fit would answer
     parts = item if isinstance(item, dict | list | tuple) else getattr(item, "__dict__", ())
     for part in parts.values() if isinstance(parts, dict) else parts:
         thinned(part, seen)

@@ -1,0 +1,26 @@
+"""The data model: Streams, tables of them, and their checks."""
+
+from sklip._stream._checks import (
+    canonical_order,
+    check_finite,
+    check_moving,
+    check_present,
+    check_speech,
+    check_targets,
+    encode_labels,
+    present_cells,
+    single_column,
+    speech_error,
+)
+from sklip._stream._model import DEFAULT_RATE, NO_SPEECH, Clip, Stream, Word, as_clip
+from sklip._stream._table import (
+    Cell,
+    Utterances,
+    as_column,
+    as_table,
+    iter_cells,
+    map_cells,
+    naming,
+    raise_all,
+    source_of,
+)

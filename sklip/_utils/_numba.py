@@ -1,0 +1,26 @@
+"""Compiling hot loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(*, fastmath: bool = False, boundscheck: bool = False) -> Callable[[F], F]:
+    """Compile a function on first use, and keep the result on disk if any folder will take it."""
+    options = {
+        "nogil": True,
+        "fastmath": fastmath,
+        "boundscheck": boundscheck,
+        "error_model": "numpy",
+    }
+
+    def compiled(function: F) -> F:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # Both the install and the home folder are read-only.
+            return njit(**options)(function)
+
+    return compiled

@@ -1,0 +1,34 @@
+"""Workers and progress bars."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+
+def with_progress(items: Iterable[T], total: int, title: str | None) -> Iterator[T]:
+    """Show a bar on standard error while the items are taken, if there is a title."""
+    return iter(tqdm(items, title, total) if title and total else items)
+
+
+def in_parallel(
+    function: Callable[..., T],
+    calls: Sequence[tuple[Any, ...]],
+    *,
+    n_jobs: int | None = None,
+    prefer: str | None = None,
+    progress: str | None = None,
+) -> Iterator[T]:
+    """Yield ``function(*arguments)`` for each call in order, through joblib's current backend."""
+    results: Iterator[T]
+    if n_jobs == 1 or len(calls) < 2:
+        results = (function(*arguments) for arguments in calls)
+    else:
+        streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
+        workers = Parallel(n_jobs, prefer=prefer, return_as="generator" if streaming else "list")
+        results = iter(workers(delayed(function)(*arguments) for arguments in calls))
+    return with_progress(results, len(calls), progress)

@@ -1,0 +1,225 @@
+"""What each command of the command line does."""
+
+import csv
+import io
+import json
+import os
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Bunch
+
+import sklip
+from sklip._media import is_array_file
+from sklip._stream import Clip
+from sklip._utils import Array, in_parallel
+from sklip.cli._reporting import printable, report, worded
+from sklip.datasets import find_clips
+from sklip.exceptions import MissingFileError, SklipError
+from sklip.roi import MouthROITransformer
+
+_FOLDS = 5
+_BATCH = 64  # clips that are predicted at once
+_FEW = 8  # clips, below which starting workers costs more than it saves
+
+
+def _clip(path: Any, rate: float | None) -> Any:
+    frames = not isinstance(path, Clip) and (os.path.isdir(path) or is_array_file(str(path)))
+    return Clip(path, rate=rate) if rate and frames else path
+
+
+def _corpus(options: Namespace) -> Bunch:
+    corpus = sklip.datasets.load_folder(options.folder, rate=options.rate)
+    if len(corpus.views) > 1 and options.command != "check":
+        raise SklipError(
+            f"{options.folder} lists the views {corpus.views}, and the command line reads one.",
+            "Keep one column of videos, or build a Pipeline in Python.",
+        )
+    corpus.transcripts |= options.sentences
+    return corpus
+
+
+def _reader(options: Namespace, sentences: bool) -> Pipeline:
+    make: Any = sklip.make_sentence_reader if sentences else sklip.make_word_reader
+    reader = make(*[options.method] * bool(options.method), cropped=options.cropped)
+    reader[0].set_params(n_jobs=options.jobs, verbose=int(not options.quiet))
+    bars = [name for name in reader.get_params() if "neural" in name or "emissions" in name]
+    reader.set_params(**{name: int(not options.quiet) for name in bars if name.endswith("verbose")})
+    return reader
+
+
+def _rows(corpus: Bunch, keep: Array) -> Bunch:
+    columns = {name: corpus[name] for name in ("data", "target", "groups", "splits")}
+    return Bunch(**corpus | {name: v if v is None else v[keep] for name, v in columns.items()})
+
+
+def _cropped(corpus: Bunch, reader: Pipeline, skip_bad: bool) -> Bunch:
+    """Return the corpus as mouth crops. Name every bad clip, and then stop or leave them out."""
+    crops, problems = reader[0].screen(corpus.data)
+    for problem in problems.values():
+        report(problem, "skipped" if skip_bad else "error")
+    if problems and not (skip_bad and len(problems) < len(crops)):
+        raise SklipError(
+            f"{len(problems)} of {len(crops)} clips cannot be used.",
+            "Mend them." if skip_bad else "Mend them, or pass --skip-bad to go on without them.",
+        )
+    kept = _rows(Bunch(**corpus | {"data": crops}), ~np.isin(range(len(crops)), [*problems]))
+    if not corpus.transcripts and (lost := sorted({*corpus.target.tolist()} - {*kept.target})):
+        report(f"no clip of {lost} is left, so they cannot be read.", "warning")
+    return kept
+
+
+def train(options: Namespace) -> int:
+    """Fit a preset on all the clips, or on their training split, and save it."""
+    if not Path(options.output).absolute().parent.is_dir() or os.path.isdir(options.output):
+        raise MissingFileError(
+            "it cannot be written.",
+            "Give a file name in a folder that exists.",
+            source=options.output,
+        )
+    corpus = _corpus(options)
+    if _is_split(corpus):
+        print(
+            f"Leaving out the {np.sum(corpus.splits != 'train')} clips that are not for training."
+        )
+        corpus = _rows(corpus, corpus.splits == "train")
+    reader = _reader(options, corpus.transcripts)
+    corpus = _cropped(corpus, reader, options.skip_bad)
+    reader[1:].fit(corpus.data, corpus.target)
+    reader[0].set_params(n_jobs=None, verbose=0)
+    sklip.save(reader, options.output)
+    print(f"Trained on {len(corpus.data)} clips, and saved to {printable(options.output)}.")
+    return 0
+
+
+def _predictions(reader: Any, clips: list[Any]) -> list[Any]:
+    """Return each clip's words, or its error. One bad file does not hold up the others."""
+    try:
+        return reader.predict(clips).tolist()
+    except SklipError as error:
+        if len(clips) == 1:
+            return [error]
+        return [_predictions(reader, [clip])[0] for clip in clips]
+
+
+def _as_text(cell: object) -> str:
+    """Keep a spreadsheet from running a cell as a formula."""
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def predict(options: Namespace) -> int:
+    """Print a line for each file."""
+    reader, rate, failed = sklip.load(options.model), options.rate, False
+    reader = getattr(reader, "best_estimator_", reader)
+    if not hasattr(reader, "predict"):
+        raise SklipError(
+            "it holds no reader.", "Give a file from `sklip train`.", source=options.model
+        )
+    if isinstance(reader, Pipeline) and isinstance(reader[0], MouthROITransformer):
+        many = len(options.files) >= _FEW
+        reader[0].set_params(
+            n_jobs=options.jobs if many else 1, verbose=int(many and not options.quiet)
+        )
+        rate = rate or getattr(reader[0], "rate_", None)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    if options.format == "csv":
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        table.writerow(["file", "prediction"])
+    for first in range(0, len(options.files), _BATCH):
+        files = options.files[first : first + _BATCH]
+        for file, words in zip(files, _predictions(reader, [_clip(f, rate) for f in files])):
+            if isinstance(words, SklipError):
+                failed = True
+                report(words)
+            elif options.format == "csv":
+                table.writerow([_as_text(file), _as_text(words)])
+            elif options.format == "json":
+                print(json.dumps({"file": file, "prediction": words}))
+            else:
+                print(f"{printable(file)}\t{printable(words)}")
+    return int(failed)
+
+
+def _is_split(corpus: Bunch) -> bool:
+    return corpus.splits is not None and {"train"} < set(corpus.splits)
+
+
+def _protocol(corpus: Bunch) -> tuple[str, Array]:
+    """Return the name of the split, and each clip's fold."""
+    if _is_split(corpus):
+        return "train on the clips marked train, and test on the others", corpus.splits
+    if corpus.groups is not None and len(set(corpus.groups)) > 1:
+        return f"leave one speaker out, over {len(set(corpus.groups))} speakers", corpus.groups
+    order = np.random.default_rng(0).permutation(len(corpus.target))
+    if not corpus.transcripts:
+        if np.unique(corpus.target, return_counts=True)[1].min() < 2:
+            raise SklipError("a word has only one clip, so it cannot be held out.", "Add more.")
+        order = order[np.argsort(corpus.target[order], kind="stable")]
+    folds = np.char.add("fold ", (1 + np.argsort(order) % _FOLDS).astype(str))
+    return f"{len(set(folds))} shuffled folds, which say nothing of new speakers", folds
+
+
+def evaluate(options: Namespace) -> int:
+    """Cross-validate a preset, leaving speakers out where they are known."""
+    corpus = _corpus(options)
+    reader = _reader(options, corpus.transcripts)
+    corpus = _cropped(corpus, reader, options.skip_bad)
+    (protocol, folds), crops, y = _protocol(corpus), corpus.data, corpus.target
+    print(f"Protocol: {protocol}.", flush=True)
+    tested = folds != "train" if _is_split(corpus) else np.ones(len(y), bool)
+    names = np.unique(folds[tested])
+
+    def run(name: str) -> Array:
+        taught = folds != name if tested.all() else ~tested
+        return clone(reader[1:]).fit(crops[taught], y[taught]).predict(crops[folds == name])
+
+    def figure(rows: Any) -> str:
+        if corpus.transcripts:
+            return f"word error rate {sklip.metrics.word_error_rate(y[rows], heard[rows]):.1%}"
+        return f"accuracy {np.mean(heard[rows] == y[rows]):.1%}"
+
+    heard, progress = np.empty(len(y), object), None if options.quiet else "Folds"
+    results = in_parallel(run, [(name,) for name in names], n_jobs=options.jobs, progress=progress)
+    for result, name in zip(results, names):
+        heard[folds == name] = result
+    for name in names:
+        print(f"{printable(name)}: {figure(folds == name)}")
+    print(f"All {tested.sum()} clips: {figure(tested)}")
+    return 0
+
+
+def _mouths(options: Namespace) -> MouthROITransformer:
+    return MouthROITransformer(None if options.cropped else "auto")
+
+
+def check(options: Namespace) -> int:
+    """Name every clip that `train` would refuse, and any fault in their labels."""
+    root, sentences = Path(options.folder), options.sentences
+    clips: list[Any] = find_clips(root) if root.is_dir() else []
+    if not clips or any(clip.parent != root and clip != root for clip in clips):
+        corpus = _corpus(options)
+        clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
+    clips = [_clip(clip, options.rate) for clip in clips]
+    problems = _reader(options, sentences)[0].screen(clips)[1]
+    for problem in problems.values():
+        print(worded(problem))
+    print(f"{len(clips) - len(problems)} of {len(clips)} clips can be used.")
+    return int(bool(problems))
+
+
+def preview(options: Namespace) -> int:
+    """Save a picture of a clip's track and crops."""
+    from sklip.plotting import TrackDisplay
+
+    output = options.output or f"{Path(options.file).absolute().stem}-preview.png"
+    display = TrackDisplay.from_estimator(_mouths(options), _clip(options.file, options.rate))
+    display.figure_.savefig(output, dpi=110)
+    print(f"Saved {printable(output)}.")
+    return 0

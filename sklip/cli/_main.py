@@ -1,0 +1,109 @@
+"""The command line's arguments. It imports nothing heavy, so that ``--help`` is instant."""
+
+import argparse
+import atexit
+import contextlib
+import gc
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+
+from sklip import __version__
+from sklip.cli._reporting import report
+
+_CLIPS = "a tree of label/clip or speaker/label/clip, or a CSV manifest"
+
+
+def _positive(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return float(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument(
+        "--rate", type=_positive, help="frames a second of arrays and folders of frames"
+    )
+    common.add_argument("--jobs", type=int, default=-1, help="cores to use (default: all)")
+    common.add_argument("-q", "--quiet", action="store_true", help="show no progress")
+    mouths = argparse.ArgumentParser(add_help=False, parents=[common])
+    mouths.add_argument("--cropped", action="store_true", help="the clips show only a mouth")
+    labels = argparse.ArgumentParser(add_help=False, parents=[mouths])
+    labels.add_argument(
+        "--sentences",
+        action="store_true",
+        help="read the labels as strings of words, as a manifest's transcripts are",
+    )
+    reader = argparse.ArgumentParser(add_help=False, parents=[labels])
+    reader.add_argument("folder", metavar="FOLDER", help=_CLIPS)
+    reader.add_argument(
+        "--method",
+        choices=["blend", "graph", "hmm", "neural", "ensemble"],
+        help="default: blend for words, hmm for sentences",
+    )
+    reader.add_argument(
+        "--skip-bad", action="store_true", help="name the clips that cannot be used, and go on"
+    )
+
+    parser = argparse.ArgumentParser(
+        prog="sklip",
+        description="Train and run lipreaders.",
+        epilog="Exit status: 0 done, 1 some input could not be used, 2 wrong arguments.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    train = commands.add_parser("train", parents=[reader], help="train a reader and save it")
+    train.add_argument("-o", "--output", required=True, metavar="MODEL")
+    predict = commands.add_parser("predict", parents=[common], help="read clips, a line each")
+    predict.add_argument("model", metavar="MODEL")
+    predict.add_argument("files", metavar="FILE", nargs="+")
+    predict.add_argument("--format", choices=["text", "json", "csv"], default="text")
+    for form in ("json", "csv"):
+        predict.add_argument(
+            f"--{form}", dest="format", action="store_const", const=form, help=f"as --format {form}"
+        )
+    commands.add_parser("evaluate", parents=[reader], help="cross-validate a reader")
+    check = commands.add_parser("check", parents=[labels], help="list the clips that would fail")
+    check.add_argument("folder", metavar="FOLDER", help="any folder of clips, or a CSV manifest")
+    check.set_defaults(method=None)
+    preview = commands.add_parser("preview", parents=[mouths], help="draw a clip's track and crops")
+    preview.add_argument("file", metavar="FILE")
+    preview.add_argument("-o", "--output", metavar="IMAGE", help="default: FILE-preview.png, here")
+    return parser
+
+
+@contextlib.contextmanager
+def _uncollected() -> Iterator[None]:
+    """Keep the garbage collector off imported modules, which would cost a quarter of a run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with _uncollected() if arguments is None else contextlib.nullcontext():
+            from sklip.cli import _commands
+
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda text, *_, **__: report(text, "warning")
+            return getattr(_commands, options.command)(options)
+    except BrokenPipeError:  # The reader of our output, such as head, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (ValueError, OSError, ImportError) as error:
+        report(error)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,62 @@
+"""The first alignment: which state of which word each training frame belongs to.
+
+Everything after it depends on its quality. It is made on the soundtracks where they prove to
+hold the transcripts, and on the streams themselves elsewhere.
+"""
+
+import copy
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from sklip._stream import Stream, as_column, check_moving
+from sklip._utils import Array
+from sklip.dsp import nearest
+from sklip.hmm._transcripts import split_transcripts, vocabulary_of
+from sklip.hmm._utterance import Utterance, clock, in_canonical_order, utterances
+from sklip.hmm.alignment._audio import align_audio
+from sklip.hmm.alignment._streams import align_streams
+from sklip.hmm.decoding import Topology, TopologyMaker, WholeWords
+
+
+class Alignment(NamedTuple):
+    """Word models, and the state of each frame of the utterances."""
+
+    topology: Topology
+    rows: list[Utterance]  # Their clocks are slowed where the words needed more frames.
+    paths: list[Array]
+    n_guided: int  # rows that were aligned by their sound
+
+
+def frame_classes(
+    streams: Sequence[Stream | None],
+    y: ArrayLike,
+    rate: float,
+    user: object,
+    use_audio: bool = True,
+) -> Alignment:
+    """Align the clips that are present to the states of their words."""
+    check_moving(streams)
+    table = as_column(streams)
+    transcripts = split_transcripts(y, table, user)
+    vocabulary = vocabulary_of(transcripts)
+    rows = in_canonical_order(utterances(table, rate, transcripts, vocabulary, skip_missing=True))
+    return first_alignment(rows, len(vocabulary), rate, WholeWords(rate), use_audio=use_audio)
+
+
+def first_alignment(
+    rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker, *, use_audio: bool
+) -> Alignment:
+    """Align utterances, whose clocks run at ``rate``, to the word models that ``make`` gives."""
+    heard = align_audio(rows, n_words, rate, make) if use_audio else None
+    if heard is None or len(heard.paths) < len(rows):
+        hints = heard.bounds if heard else {}
+        aligner = align_streams(rows, n_words, rate, make, hints)
+        return Alignment(aligner.topology, aligner.rows, aligner.paths, len(hints))
+    topology, timed, paths = copy.deepcopy(heard.topology), [], []
+    for i, row in enumerate(rows):
+        row = row._replace(times=clock(row.present, rate, heard.bounds[i]))
+        timed.append(row.with_frames(topology.least_frames[list(row.words)].sum()))
+        paths.append(nearest(heard.paths[i], heard.times[i], timed[i].times))
+    return Alignment(topology, timed, paths, len(rows))

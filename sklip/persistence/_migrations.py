@@ -1,0 +1,66 @@
+"""Upgrading the models of older formats. Nothing else knows that there are any."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sklip.persistence._names import Node, name_publicly, nodes
+from sklip.roi import packed_trees
+
+FORMAT = 3
+
+
+def upgrade_node(node: Node) -> None:
+    """Make a node of format 1 or 2 one that can be built today. They named private modules."""
+    if node["__module__"].startswith("sklip.") and node["__class__"] == "BoostedProfileDetector":
+        for part in nodes(node["content"]):
+            # scikit-learn changes its trees, so only their state is built, as dictionaries.
+            if part["__module__"].startswith("sklearn.") and "content" in part:
+                state = part["content"]
+                if state["content"].pop("_loss", None):
+                    state["key_types"]["content"].pop()
+                identity = part["__id__"]
+                part.clear()
+                part.update(state, __id__=identity)
+    name_publicly(node)
+
+
+def _from_format_1(name: str, state: dict[str, Any]) -> None:
+    added: dict[str, dict[str, Any]] = {
+        "MouthROITransformer": {"drop": 0.0, "max_gap": math.inf},
+        "BlendClassifier": {"balance": False},
+    }
+    if "weights_" in state:
+        added["NeuralEmissions"] = {"size_": (24, 32), "_dilations": (1, 2, 4, 1)}
+    if "named_estimators_" in state:
+        added["BlendClassifier"]["spreads_"] = 1.0
+    state.update(added.get(name, {}) | state)
+
+
+def _from_format_2(name: str, state: dict[str, Any]) -> None:
+    _from_format_1(name, state)  # Adapted blends, and older models saved again, lacked those too.
+    if name == "NeuralEmissions" and "_dilations" in state:
+        state["dilations_"] = state.pop("_dilations")
+    elif name == "MouthROITransformer" and "_automatic" in state:
+        state["automatic_detector"] = state.pop("_automatic")
+    elif name == "GaussianEmissions":
+        state.update(n_gaussians=None, n_iter=2, mmi_iter=0, smoothing=0.5)
+    elif name == "BoostedProfileDetector" and "classifiers_" in state:
+        state["classifiers_"] = [*map(_plain_trees, state["classifiers_"])]
+
+
+def _plain_trees(boosted: dict[str, Any]) -> dict[str, Any]:
+    trees = [member["tree_"] for member in np.ravel(boosted["estimators_"])]
+    return packed_trees(trees, boosted["learning_rate"], boosted["init_"]["class_prior_"][1])
+
+
+_STEPS: list[Callable[[str, dict[str, Any]], None]] = [_from_format_1, _from_format_2]
+
+
+def upgrade_state(item: Any, number: int) -> None:
+    """Bring one of our objects from the given format to today's."""
+    kinds = [kind for kind in type(item).__mro__ if kind.__module__.startswith("sklip.")]
+    for step in _STEPS[number - 1 :] if kinds and hasattr(item, "__dict__") else ():
+        step(kinds[0].__name__, vars(item))

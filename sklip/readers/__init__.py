@@ -1,0 +1,17 @@
+"""Readers that are built from the other estimators, and what is done with a fitted one."""
+
+from sklip.readers._adaptation import adapt
+from sklip.readers._blend import BlendClassifier
+from sklip.readers._pipelines import align, last_step, tune_weights
+from sklip.readers._presets import make_sentence_reader, make_word_reader
+from sklip.readers._rejection import RejectingClassifier
+
+__all__ = [
+    "BlendClassifier",
+    "RejectingClassifier",
+    "adapt",
+    "align",
+    "make_sentence_reader",
+    "make_word_reader",
+    "tune_weights",
+]

@@ -1,0 +1,128 @@
+"""Ready-made Pipelines that read the lips alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from sklip._utils import check_choice
+from sklip.embedding import GraphEmbeddingClassifier
+from sklip.features import DCTLDAMLLT, LBPFeatures, LBPTOPFeatures
+from sklip.hmm import Grammar, MultiStreamHMMClassifier, MultiStreamHMMRecognizer
+from sklip.neural import NeuralClassifier, NeuralEmissions
+from sklip.readers._blend import BlendClassifier
+from sklip.readers._rejection import RejectingClassifier
+from sklip.roi import MouthROITransformer
+
+
+def _hmm() -> list[Any]:
+    # The lips shape a lone word well before it is heard, and sound would call that silence.
+    features = DCTLDAMLLT(30, n_coefficients=50, shrinkage=0.15, normalize=True, use_audio=False)
+    return [features, MultiStreamHMMClassifier(smoothing=3, use_audio=False)]
+
+
+def _linear() -> Pipeline:
+    return make_pipeline(LBPTOPFeatures(mirror=True), RidgeClassifier(1.3))
+
+
+def _blend() -> list[Any]:
+    members = [("linear", _linear()), ("hmm", make_pipeline(*_hmm()))]
+    return [BlendClassifier(members, weights=[1.5, 2.2], balance=True)]
+
+
+def _ensemble() -> list[Any]:
+    members = [*_blend()[0].estimators, ("neural", NeuralClassifier())]
+    return [BlendClassifier(members, weights=[0.9, 1.6, 1.3], balance=True)]
+
+
+def _graph() -> list[Any]:
+    return [LBPFeatures(), GraphEmbeddingClassifier()]
+
+
+_WORD_READERS = {
+    "blend": _blend,
+    "ensemble": _ensemble,
+    "graph": _graph,
+    "hmm": _hmm,
+    "neural": lambda: [NeuralClassifier()],
+}
+
+
+def make_word_reader(
+    method: str = "blend", *, cropped: bool = False, reject: bool = False
+) -> Pipeline:
+    """Return an unfitted Pipeline that classifies clips of one word or phrase each.
+
+    Parameters
+    ----------
+    method : {"blend", "graph", "hmm", "neural", "ensemble"}, default="blend"
+        ``"blend"`` adds the scores of a linear model on LBP-TOP features to those of ``"hmm"``.
+        ``"graph"`` suits speakers who are in the training set. ``"neural"`` needs PyTorch,
+        and so does ``"ensemble"``, which adds that network to the blend and makes fewest errors.
+    cropped : bool, default=False
+        The clips show only a mouth already.
+    reject : bool, default=False
+        Answer ``"<none>"`` to unknown words and still mouths, by `RejectingClassifier`.
+
+    Returns
+    -------
+    Pipeline
+
+    Examples
+    --------
+    >>> list(make_word_reader("graph").named_steps)
+    ['mouthroitransformer', 'lbpfeatures', 'graphembeddingclassifier']
+    """
+    check_choice(method, "method", tuple(_WORD_READERS))
+    steps = _WORD_READERS[method]()
+    if reject:
+        steps = [RejectingClassifier(make_pipeline(*steps))]
+    return make_pipeline(MouthROITransformer(None if cropped else "auto"), *steps)
+
+
+def make_sentence_reader(
+    method: str = "hmm",
+    *,
+    grammar: Grammar | Sequence[Sequence[str | None]] | None = None,
+    cropped: bool = False,
+) -> Pipeline:
+    """Return an unfitted Pipeline that turns clips into strings of words.
+
+    From whole faces it crops the lower face, from the nostrils to the throat.
+
+    Parameters
+    ----------
+    method : {"hmm", "neural"}, default="hmm"
+        ``"neural"`` makes fewer errors, trains for minutes, and needs PyTorch.
+    grammar : Grammar or list of lists of str, optional
+        What may be said, or its slots. By default any words in any order.
+    cropped : bool, default=False
+        The clips show only a mouth already.
+
+    Returns
+    -------
+    Pipeline
+
+    Examples
+    --------
+    >>> list(make_sentence_reader().named_steps)
+    ['mouthroitransformer', 'dctldamllt', 'multistreamhmmrecognizer']
+    """
+    check_choice(method, "method", ("hmm", "neural"))
+    # The jaw and the throat tell apart sounds that look alike on the lips.
+    lower_face = MouthROITransformer(size=(64, 64), extent=0.8, drop=0.15)
+    mouths = MouthROITransformer(None) if cropped else lower_face
+    if method == "neural":
+        recognizer = MultiStreamHMMRecognizer(
+            grammar=grammar, rate=100, emissions=NeuralEmissions()
+        )
+        return make_pipeline(mouths, recognizer)
+    features = DCTLDAMLLT(n_coefficients=150, context=4, rate=50)
+    return make_pipeline(mouths, features, MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4))
+
+
+def personal_classifier() -> BlendClassifier:
+    """Return the classifier of mouth crops that does best on a few clips of one speaker."""
+    members = [("linear", _linear()), ("graph", make_pipeline(*_graph()))]
+    return BlendClassifier(members, weights=[4.5, 0.7])

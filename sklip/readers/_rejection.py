@@ -1,0 +1,171 @@
+"""RejectingClassifier."""
+
+import os
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.base import clone
+from sklearn.model_selection import GroupKFold, StratifiedKFold
+from sklearn.utils import check_scalar
+
+from sklip._media import AUDIO_SUFFIXES, frames_of
+from sklip._stream import NO_SPEECH, Cell, Clip, Stream, Utterances, as_table, encode_labels
+from sklip._utils import Array, fold
+from sklip.base import StreamClassifier, validate_streams
+from sklip.dsp import excursion
+from sklip.exceptions import SklipError
+from sklip.readers._blend import class_scores, identity
+
+_STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
+
+
+def _movement(streams: Sequence[Cell]) -> float:
+    """Return how far the first stream of a row moves. Sound is never taken to be still."""
+    first = next(stream for stream in streams if stream is not None)
+    if isinstance(first, Clip) and os.fspath(first).lower().endswith(AUDIO_SUFFIXES):
+        return 1.0
+    clip = frames_of(first)
+    if clip.speech == NO_SPEECH or clip.frames.ndim == 1:
+        return float(clip.frames.ndim == 1)
+    return excursion(clip.frames)
+
+
+def _as_moving(table: Array) -> Array:
+    """Take off the marks of stillness, at which other classifiers stop."""
+    table = table.copy()
+    for place, cell in np.ndenumerate(table):
+        if isinstance(cell, Stream) and cell.speech == NO_SPEECH:
+            table[place] = cell.replace(speech=None)
+    return table
+
+
+class RejectingClassifier(StreamClassifier):
+    """Answer "none of these" to words outside the vocabulary, and to still mouths.
+
+    Cross-validation in ``fit`` calibrates the classifier's probabilities, by one temperature,
+    and sets the threshold on the best of them.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It gets the same X.
+    keep : float, default=0.95
+        The share of known words that should pass. It can be changed after ``fit``.
+    threshold : float, optional
+        A fixed least probability, in place of ``keep``.
+    label : object, optional
+        What a rejected clip is called. By default ``"<none>"``, or -1 if the classes are numbers.
+    cv : int or splitter, default=3
+        A number of folds keeps each of the ``groups`` given to ``fit`` apart.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        Fitted on all the clips.
+    threshold_ : float
+    temperature_ : float
+    classes_ : ndarray of shape (n_classes,)
+        The known words.
+    n_features_in_ : int
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        keep: float = 0.95,
+        threshold: float | None = None,
+        label: Any = None,
+        cv: Any = 3,
+    ) -> None:
+        self.estimator = estimator
+        self.keep = keep
+        self.threshold = threshold
+        self.label = label
+        self.cv = cv
+
+    def fit(self, X: Utterances, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Calibrate and fit. Give the speakers as ``groups`` if new ones are to be read."""
+        check_scalar(self.keep, "keep", Real, min_val=0, max_val=1)
+        table = validate_streams(self, X, reset=True)
+        classes, labels = encode_labels(y, list(table[:, 0]), self)
+        if self._label(classes) in classes.tolist():
+            raise SklipError(
+                f"{self._label(classes)!r} is a class already.", "Choose another label."
+            )
+        self.estimator_ = clone(self.estimator).fit(table, classes[labels])
+        scores, truth = self._held_out_scores(table, labels, groups)
+        scale = scores.std() + 1e-12
+        targets = np.eye(len(classes))[truth]
+        # As if one more clip had been wrong, so that a perfect run does not give certainty.
+        targets += (1 / len(classes) - targets) / (len(truth) + 1)
+
+        def loss(log_temperature: float) -> float:
+            return -np.sum(targets * log_softmax(scores / scale / np.exp(log_temperature), axis=1))
+
+        self.temperature_ = float(scale * np.exp(minimize_scalar(loss, bounds=(-5, 5)).x))
+        self.confidences_ = np.exp(log_softmax(scores / self.temperature_, axis=1).max(axis=1))
+        self.least_movement_ = _STILL * np.percentile([*map(_movement, table)], 10)
+        self.classes_ = classes
+        return self
+
+    @property
+    def threshold_(self) -> float:
+        """The least probability that is accepted."""
+        if self.threshold is not None:
+            return self.threshold
+        return float(np.quantile(self.confidences_, 1 - self.keep, method="lower"))
+
+    def predict(self, X: Utterances) -> Array:
+        """Return each clip's word, or ``label``."""
+        probabilities = self.predict_proba(X)
+        moving = np.array([*map(_movement, as_table(X))]) > self.least_movement_
+        accepted = moving & (probabilities.max(axis=1) >= self.threshold_)
+        label = self._label(self.classes_)
+        mixed = isinstance(label, str) != isinstance(self.classes_.tolist()[0], str)
+        answers = np.array([*self.classes_.tolist(), label], object if mixed else None)
+        return answers[np.where(accepted, probabilities.argmax(axis=1), -1)]
+
+    def _logits(self, X: Utterances) -> Array:
+        table = _as_moving(validate_streams(self, X, reset=False))
+        return class_scores(self.estimator_, table) / self.temperature_
+
+    def _label(self, classes: Array) -> Any:
+        if self.label is not None:
+            return self.label
+        return "<none>" if isinstance(classes.tolist()[0], str) else -1
+
+    def _held_out_scores(self, table: Array, labels: Array, groups: Any) -> tuple[Array, Array]:
+        order = np.array(
+            sorted(range(len(table)), key=lambda i: (labels[i], identity(table[i, 0])))
+        )
+        names = None if groups is None else np.array([fold(str(group)) for group in groups])[order]
+        cv, n_groups = self.cv, 0 if names is None else len(set(names))
+        if isinstance(cv, Integral):
+            check_scalar(cv, "cv", Integral, min_val=2)
+            most = np.bincount(labels).min()
+            cv = (
+                GroupKFold(min(cv, n_groups))
+                if n_groups > 1
+                else StratifiedKFold(min(cv, max(2, most)))
+            )
+        scores, truth = [], []
+        lacking = SklipError(
+            "a fold of the calibration lacks a word.",
+            "Give at least two clips of each word, and from two groups if there are groups.",
+        )
+        if np.bincount(labels).min() < 2:
+            raise lacking
+        for taught, held in cv.split(order, labels[order], names if n_groups > 1 else None):
+            taught, held = order[taught], order[held]
+            if len(set(labels[taught])) <= labels.max():
+                raise lacking
+            model = clone(self.estimator).fit(table[taught], labels[taught])
+            scores.append(class_scores(model, table[held]))
+            truth.append(labels[held])
+        return np.vstack(scores), np.concatenate(truth)
