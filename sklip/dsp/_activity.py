@@ -20,7 +20,19 @@ def _averager(size: int, n: int) -> Array:
 
 
 def thumbnails(frames: Array, shape: tuple[int, int]) -> Array:
-    """Return float32 ``(T, *shape)`` means of blocks of grey frames. None is enlarged."""
+    """Shrink grey frames by averaging blocks of pixels.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, height, width)
+    shape : (rows, columns)
+        Blocks each way. A side with fewer pixels than that keeps its size.
+
+    Returns
+    -------
+    float32 ndarray of shape (T, rows, columns)
+        The mean of each block, in the unit of the pixels.
+    """
     rows, columns = map(_averager, frames.shape[1:], shape)
     step = max(1, 2**14 // frames[0].size)  # frames that stay in the processor's cache
     pieces = (frames[i : i + step].astype("f") @ columns for i in range(0, len(frames), step))
@@ -36,7 +48,19 @@ def _coarse(frames: Array) -> Array:
 
 
 def excursion(frames: Array) -> float:
-    """Return how far grey frames stray from their mean, as a share of their contrast."""
+    """Return how far grey frames stray from their mean, as a share of their contrast.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, height, width)
+        Grey levels from 0 to 255.
+
+    Returns
+    -------
+    float
+        The largest spread of a frame's thumbnail about the mean one, over the spread of them all.
+        It is 0 for a still clip.
+    """
     points = _coarse(frames)
     return float((points - points.mean(axis=0)).std(axis=1).max() / (points.std() + 1))
 
@@ -44,8 +68,20 @@ def excursion(frames: Array) -> float:
 def speech_span(frames: Array, rate: float) -> slice:
     """Return the frames from the last still one before speech to the first one after it.
 
-    Frames are grey images or feature vectors. The threshold depends only on the fastest
-    movement, so stillness added at either end does not move the span.
+    The threshold depends only on the fastest movement, so stillness added at either end does not
+    move the span.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, height, width) or (T, d)
+        Grey images or feature vectors.
+    rate : float
+        Frames a second.
+
+    Returns
+    -------
+    slice
+        Of frame indices. It covers the whole clip if nothing moves.
     """
     points = _coarse(frames)
     lag = max(1, round(_LAG * rate))
@@ -59,7 +95,20 @@ def speech_span(frames: Array, rate: float) -> slice:
 
 
 def loud_span(levels: Array, rate: float) -> slice:
-    """Return the frames from the first loud sound to the last, given levels in any log unit."""
+    """Return the frames from the first loud sound to the last.
+
+    Parameters
+    ----------
+    levels : ndarray of shape (T,)
+        The loudness of each frame, in decibels or any other log unit.
+    rate : float
+        Frames a second.
+
+    Returns
+    -------
+    slice
+        Of frame indices.
+    """
     reach = round(0.03 * rate)
     smooth = np.sort(splice(levels, reach))[:, reach]  # A median leaves clicks out.
     quiet, loud = np.sort(smooth)[[len(smooth) // 20, -1]]

@@ -14,7 +14,24 @@ def _basis(n: int) -> Array:
 
 
 def dct_coefficients(frames: Array, chosen: Array | None = None) -> Array:
-    """Return the orthonormal DCT of ``(T, h, w)`` frames: all, or the ``chosen`` flat indices."""
+    """Return the orthonormal two-dimensional DCT-II of each frame.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, height, width)
+    chosen : int ndarray of shape (k,), optional
+        The coefficients to compute, each as ``row * width + column``. By default all.
+
+    Returns
+    -------
+    float32 ndarray of shape (T, k) or (T, height * width)
+        In the unit of the pixels.
+
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
+    """
     n_frames, height, width = frames.shape
     rows, columns = np.divmod(np.arange(height * width) if chosen is None else chosen, width)
     down, across = _basis(height)[:, : rows.max() + 1], _basis(width)[:, : columns.max() + 1]

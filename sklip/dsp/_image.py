@@ -8,7 +8,19 @@ from sklip.exceptions import SklipError
 
 
 def as_pixels(frames: Array) -> Array:
-    """Return uint8 ``(T, h, w)`` or ``(T, h, w, 3)``. Floats within 0 to 1 are scaled to 255."""
+    """Bring video frames to 8 bits, as grey or RGB.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, height, width) or (T, height, width, channels)
+        Grey, RGB or RGBA, at least 5 pixels each way. Values run from 0 to 255, or from 0 to 1 in
+        floats and booleans, or to 65535 in uint16.
+
+    Returns
+    -------
+    uint8 ndarray of shape (T, height, width) or (T, height, width, 3)
+        Levels from 0 to 255, without alpha.
+    """
     if frames.ndim == 4 and frames.shape[3] in (1, 4):
         frames = frames[..., 0] if frames.shape[3] == 1 else frames[..., :3]
     # Three columns of pixels are no clip, but one RGB image looks like that.
@@ -35,7 +47,18 @@ def as_pixels(frames: Array) -> Array:
 
 
 def as_grey(frames: Array) -> Array:
-    """Return uint8 ``(T, h, w)`` from grey or RGB frames."""
+    """Bring video frames to 8-bit grey.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, height, width) or (T, height, width, channels)
+        Any that `as_pixels` takes.
+
+    Returns
+    -------
+    uint8 ndarray of shape (T, height, width)
+        Levels from 0 to 255.
+    """
     frames = as_pixels(frames)
     if frames.ndim == 3:
         return frames
@@ -45,7 +68,19 @@ def as_grey(frames: Array) -> Array:
 
 
 def resize(image: Array, size: tuple[int, int]) -> Array:
-    """Bring one image to ``(height, width)``, averaging pixels where it shrinks."""
+    """Bring one image to a size, averaging pixels where it shrinks.
+
+    Parameters
+    ----------
+    image : ndarray of shape (h, w) or (h, w, channels)
+    size : (height, width)
+        In pixels.
+
+    Returns
+    -------
+    ndarray of shape (height, width) or (height, width, channels)
+        Of the image's dtype.
+    """
     shrinks = image.shape[0] >= size[0] and image.shape[1] >= size[1]
     return cv2.resize(
         image, size[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
@@ -53,7 +88,19 @@ def resize(image: Array, size: tuple[int, int]) -> Array:
 
 
 def halve(image: Array, times: int = 1) -> Array:
-    """Average blocks of 2x2 pixels, that many times. An odd last row or column is dropped."""
+    """Average blocks of 2x2 pixels. An odd last row or column is dropped.
+
+    Parameters
+    ----------
+    image : ndarray of shape (h, w) or (h, w, channels)
+    times : int, default=1
+        How often to do so.
+
+    Returns
+    -------
+    ndarray of shape (h // 2**times, w // 2**times, ...)
+        Of the image's dtype, and at least one pixel each way.
+    """
     for _ in range(times):
         height, width = max(1, image.shape[0] // 2), max(1, image.shape[1] // 2)
         even = image[: 2 * height, : 2 * width]

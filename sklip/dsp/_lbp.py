@@ -108,20 +108,76 @@ def _histograms(patterns: Array, shape: tuple[int, ...], blocks: tuple[int, ...]
 
 
 def lbp_codes(frames: Array, radius: int) -> Array:
-    """Return the code, 0 to 58, of every pixel of uint8 ``(T, h, w)`` frames.
+    """Return the uniform local binary pattern of every pixel.
 
     Pixels beyond the edge count as black, as in scikit-image.
+
+    Parameters
+    ----------
+    frames : uint8 ndarray of shape (T, height, width)
+    radius : int
+        The distance of the eight neighbours, in pixels.
+
+    Returns
+    -------
+    uint8 ndarray of shape (T, height, width)
+        Codes from 0 to 58, numbered as scikit-image's ``nri_uniform``.
+
+    References
+    ----------
+    T. Ojala et al., "Multiresolution gray scale and rotation invariant texture analysis with local
+    binary patterns", TPAMI 24(7), 2002 (second-hand).
     """
     return _CODES[_patterns_of(frames, radius)[:, :, : frames.shape[2]]]
 
 
 def lbp_histograms(frames: Array, radii: Sequence[int], blocks: tuple[int, int]) -> Array:
-    """Return ``(T, radii * blocks * 59)`` histograms of uint8 frames, in that nesting."""
+    """Return each frame's histograms of `lbp_codes`, in a grid of blocks.
+
+    Parameters
+    ----------
+    frames : uint8 ndarray of shape (T, height, width)
+    radii : sequence of int
+        The distances of the neighbours, in pixels.
+    blocks : (rows, columns)
+        Blocks each way.
+
+    Returns
+    -------
+    float32 ndarray of shape (T, len(radii) * rows * columns * 59)
+        In that nesting. Each histogram sums to 1.
+
+    References
+    ----------
+    Z. Zhou, G. Zhao and M. Pietikäinen, "Lipreading: a graph embedding approach", 2010, section 3.
+
+    T. Ojala et al., "Multiresolution gray scale and rotation invariant texture analysis with local
+    binary patterns", TPAMI 24(7), 2002 (second-hand).
+    """
     return np.hstack([_histograms(_patterns_of(frames, r), frames.shape, blocks) for r in radii])
 
 
 def lbp_top(frames: Array, radius: int, blocks: tuple[int, int, int]) -> Array:
-    """Return histograms of the XY, XT and YT planes in a (time, row, column) grid of blocks."""
+    """Return a clip's histograms of local binary patterns on the XY, XT and YT planes.
+
+    Parameters
+    ----------
+    frames : uint8 ndarray of shape (T, height, width)
+    radius : int
+        The distance of the neighbours, in pixels and in frames.
+    blocks : (time, rows, columns)
+        Blocks each way.
+
+    Returns
+    -------
+    float32 ndarray of shape (time * 3 * rows * columns * 59,)
+        In that nesting, with the planes second. Each histogram sums to 1.
+
+    References
+    ----------
+    G. Zhao et al., "Lipreading with local spatiotemporal descriptors", TMM 11(7), 2009
+    (second-hand).
+    """
     # A clip does not go black beyond its ends, so its first and last frames are held.
     held = np.pad(frames, ((radius, radius), (0, 0), (0, 0)), mode="edge")
     spoken = slice(radius, radius + len(frames))

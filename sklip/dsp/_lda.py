@@ -13,17 +13,50 @@ Batches = Callable[[], Iterable[tuple[Array, Array]]]
 
 
 def class_sums(rows: Array, classes: Array, n_classes: int) -> Array:
-    """Return the sum of the rows of each class."""
+    """Return the sum of the rows of each class.
+
+    Parameters
+    ----------
+    rows : ndarray of shape (n, d)
+    classes : int ndarray of shape (n,)
+        The class of each row, from 0 to ``n_classes - 1``.
+    n_classes : int
+
+    Returns
+    -------
+    float64 ndarray of shape (n_classes, d)
+        Zeros for a class without rows.
+    """
     n = len(rows)
     members = scipy.sparse.csc_matrix((np.ones(n, "f"), classes, np.arange(n + 1)), (n_classes, n))
     return np.asarray(members @ rows, dtype=float)
 
 
 def lda(batches: Batches, n_classes: int, n_components: int, shrinkage: float) -> Array:
-    """Return ``(d, n_components)`` directions that part the classes, best first.
+    """Return the directions that part the classes best, by linear discriminant analysis.
 
-    The within-class covariance is shrunk towards a multiple of the identity. Where the
-    classes span fewer directions than are asked for, those of most variance follow.
+    Where the classes span fewer directions than are asked for, those of most variance follow.
+
+    Parameters
+    ----------
+    batches : callable
+        Each call yields all the data anew, as pairs of ``(n, d)`` frames and their ``(n,)``
+        classes, which run from 0 to ``n_classes - 1``.
+    n_classes : int
+    n_components : int
+        Directions to return, or d if that is fewer.
+    shrinkage : float
+        How far the within-class covariance moves towards a multiple of the identity, from 0 to 1.
+
+    Returns
+    -------
+    ndarray of shape (d, n_components)
+        Best first. Each has unit variance under the shrunk within-class covariance.
+
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
     """
     counts, sums, squares = np.zeros(n_classes), np.zeros(1), np.zeros(1)
     for frames, classes in batches():
@@ -61,9 +94,27 @@ def class_covariances(frames: Array, classes: Array, smoothing: float) -> tuple[
 def mllt(counts: Array, covariances: Array, n_iter: int = 20) -> Array:
     """Return the square matrix A under which diagonal Gaussians fit the classes best.
 
-    Gales 1999, for rows a_i, covariances S_c and counts N_c that sum to beta:
+    For rows a_i, covariances S_c and counts N_c that sum to beta:
     ``G_i = sum_c N_c S_c / (a_i S_c a_i')``, ``c_i`` is column i of ``inv(A)``, and
     ``a_i = inv(G_i) c_i sqrt(beta / (c_i' inv(G_i) c_i))``.
+
+    Parameters
+    ----------
+    counts : ndarray of shape (n_classes,)
+        Frames in each class.
+    covariances : ndarray of shape (n_classes, d, d)
+        Positive definite.
+    n_iter : int, default=20
+        Sweeps over the rows of A, which starts as the identity.
+
+    Returns
+    -------
+    ndarray of shape (d, d)
+        Apply it as ``frames @ A.T``.
+
+    References
+    ----------
+    M. Gales, "Semi-tied covariance matrices for hidden Markov models", 1999 (second-hand).
     """
     d = covariances.shape[1]
     flat, transform = covariances.reshape(len(counts), -1), np.eye(d)
@@ -82,7 +133,30 @@ def mllt(counts: Array, covariances: Array, n_iter: int = 20) -> Array:
 
 
 def lda_mllt(batches: Batches, n_classes: int, n_components: int, shrinkage: float) -> Array:
-    """Return the ``(d, n_components)`` projection of `lda` followed by `mllt`."""
+    """Return the projection of `lda` followed by `mllt`.
+
+    Parameters
+    ----------
+    batches : callable
+        As in `lda`.
+    n_classes : int
+    n_components : int
+        As in `lda`.
+    shrinkage : float
+        As in `lda`.
+
+    Returns
+    -------
+    float32 ndarray of shape (d, n_components)
+        Apply it as ``frames @ projection``.
+
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
+
+    M. Gales, "Semi-tied covariance matrices for hidden Markov models", 1999 (second-hand).
+    """
     directions = lda(batches, n_classes, n_components, shrinkage).astype(np.float32)
     projected = [(frames @ directions, classes) for frames, classes in batches()]
     frames, classes = map(np.concatenate, zip(*projected))

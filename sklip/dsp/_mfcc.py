@@ -51,9 +51,27 @@ def _cut_windows(samples: Array, first: int, hop: float, taper: Array, out: Arra
 
 
 def mfcc(samples: Array, sample_rate: float, n_coefficients: int) -> Array:
-    """Return ``(T, n_coefficients)`` at 100 Hz. Frame t is centred on (t + 0.5) / 100 s.
+    """Return mel-frequency cepstral coefficients, from windows of 25 ms at 100 Hz.
 
-    Coefficient 0 is the mean level of the mel bands, in decibels.
+    Parameters
+    ----------
+    samples : ndarray of shape (n_samples,)
+        One channel of sound.
+    sample_rate : float
+        Samples a second.
+    n_coefficients : int
+        At most 32, the number of mel bands.
+
+    Returns
+    -------
+    float32 ndarray of shape (T, n_coefficients)
+        In decibels. Frame t is centred on (t + 0.5) / 100 s, and its coefficient 0 is the mean
+        level of the mel bands.
+
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
     """
     width = max(2, round(_WINDOW * sample_rate))
     n_fft = 1 << (width - 1).bit_length()

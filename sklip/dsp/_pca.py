@@ -7,9 +7,24 @@ from sklip._utils import Array
 
 
 def principal_axes(frames: Array, n_axes: int) -> Array:
-    """Return orthonormal ``(d, k)`` axes of centred rows, by falling variance.
+    """Return the leading principal axes, by subspace iteration where few of many are wanted.
 
-    Axes without variance are left out, so k may be below ``n_axes``; it is at least 1.
+    Parameters
+    ----------
+    frames : ndarray of shape (n, d)
+        Rows whose mean has been removed.
+    n_axes : int
+        The most axes to return.
+
+    Returns
+    -------
+    ndarray of shape (d, k)
+        Orthonormal, by falling variance. Axes without variance are left out, so k may be below
+        ``n_axes``; it is at least 1.
+
+    References
+    ----------
+    N. Halko, P. Martinsson and J. Tropp, "Finding structure with randomness", 2011 (second-hand).
     """
     wide = len(frames) < frames.shape[1]
     gram = frames @ frames.T if wide else frames.T @ frames

@@ -8,7 +8,19 @@ _STALL = 0.3  # seconds between frames, past which no movement can be guessed
 
 
 def interpolate(frames: Array, positions: Array) -> Array:
-    """Read frames at fractional indices, linearly. The ends are held, and uint8 stays uint8."""
+    """Read frames at fractional indices, linearly.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, ...)
+    positions : ndarray of shape (n,)
+        In frames. Beyond the ends, the first or last frame is held.
+
+    Returns
+    -------
+    ndarray of shape (n, ...)
+        uint8 stays uint8. Other types become float32, unless all positions are whole.
+    """
     positions = np.clip(positions, 0, len(frames) - 1)
     before = positions.astype(np.intp)
     share = (positions - before).astype(np.float32).reshape(-1, *[1] * (frames.ndim - 1))
@@ -25,12 +37,36 @@ def interpolate(frames: Array, positions: Array) -> Array:
 
 
 def stretch(frames: Array, length: int) -> Array:
-    """Interpolate to ``length`` frames, with the first and last kept in place."""
+    """Interpolate to ``length`` frames, with the first and last kept in place.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, ...)
+    length : int
+        In frames.
+
+    Returns
+    -------
+    ndarray of shape (length, ...)
+    """
     return interpolate(frames, np.linspace(0, len(frames) - 1, length))
 
 
 def steady_rate(times: Array, default: float) -> float:
-    """Return the frames a second that timestamps mostly keep to, dropped frames aside."""
+    """Return the frames a second that timestamps mostly keep to, dropped frames aside.
+
+    Parameters
+    ----------
+    times : ndarray of shape (T,)
+        When each frame was shown, in seconds.
+    default : float
+        The rate to return if the times give none.
+
+    Returns
+    -------
+    float
+        In Hz, to two decimals.
+    """
     gaps = np.diff(times)
     gaps = gaps[gaps > 0]
     if not len(gaps):
@@ -41,7 +77,23 @@ def steady_rate(times: Array, default: float) -> float:
 
 
 def at_rate(frames: Array, times: Array, duration: float, rate: float) -> Array:
-    """Put video frames that were shown at ``times`` on a steady clock of ``rate`` Hz."""
+    """Put video frames that were shown at uneven times on a steady clock.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, ...)
+    times : ndarray of shape (T,)
+        When each was shown, in seconds from the start, rising.
+    duration : float
+        Of the result, in seconds.
+    rate : float
+        Frames a second of the result.
+
+    Returns
+    -------
+    ndarray of shape (round(duration * rate), ...)
+        At least one frame. It is ``frames`` itself if they keep to that clock already.
+    """
     steady = np.arange(max(1, round(duration * rate))) / rate
     positions = np.interp(steady, times, np.arange(len(times)))
     whole = np.rint(positions).astype(np.intp)
@@ -56,26 +108,98 @@ def at_rate(frames: Array, times: Array, duration: float, rate: float) -> Array:
 
 
 def sample(frames: Array, rate: float, times: Array) -> Array:
-    """Read frames at times in seconds. Frame t stands for the middle of its period."""
+    """Read frames at times in seconds, linearly.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, ...)
+    rate : float
+        Frames a second. Frame t stands for the middle of its period, (t + 0.5) / rate.
+    times : ndarray of shape (n,)
+        In seconds. Beyond the ends, the first or last frame is held.
+
+    Returns
+    -------
+    ndarray of shape (n, ...)
+    """
     return interpolate(frames, np.round(times * rate - 0.5, 6))
 
 
 def nearest(values: Array, times: Array, moments: Array) -> Array:
-    """Read what cannot be blended, such as states, at the ``times`` nearest to ``moments``."""
+    """Read what cannot be blended, such as states, at the nearest time.
+
+    Parameters
+    ----------
+    values : ndarray of shape (T, ...)
+    times : ndarray of shape (T,)
+        Of the values, in seconds, rising.
+    moments : ndarray of shape (n,)
+        When to read them, in seconds.
+
+    Returns
+    -------
+    ndarray of shape (n, ...)
+        Of the values' dtype.
+    """
     return values[np.rint(np.interp(moments, times, np.arange(len(times)))).astype(np.intp)]
 
 
 def bridged(frames: Array, known: Array, times: Array) -> Array:
-    """Return frames at all ``times``, from those at the ``known`` ones."""
+    """Fill the gaps between known frames, linearly.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, ...)
+    known : ndarray of shape (T,)
+        The time of each frame, rising, in seconds or any other unit.
+    times : ndarray of shape (n,)
+        The times wanted, in the same unit. Beyond the ends, the first or last frame is held.
+
+    Returns
+    -------
+    ndarray of shape (n, ...)
+    """
     return interpolate(frames, np.interp(times, known, np.arange(len(frames))))
 
 
 def ticks(duration: float, rate: float) -> Array:
-    """Return the middle of each frame of a stream of that duration and rate."""
+    """Return the middle of each frame of a stream.
+
+    Parameters
+    ----------
+    duration : float
+        In seconds.
+    rate : float
+        Frames a second.
+
+    Returns
+    -------
+    ndarray of shape (round(duration * rate),)
+        In seconds. There is at least one.
+    """
     return (np.arange(max(1, round(duration * rate))) + 0.5) / rate
 
 
 def splice(frames: Array, context: int, step: int = 1) -> Array:
-    """Join each frame with ``context`` others each way, ``step`` apart. The ends are held."""
+    """Join each frame with its neighbours. The ends are held.
+
+    Parameters
+    ----------
+    frames : ndarray of shape (T, d) or (T,)
+    context : int
+        Neighbours each way.
+    step : int, default=1
+        Frames from one neighbour to the next.
+
+    Returns
+    -------
+    ndarray of shape (T, (2 * context + 1) * d)
+        The earliest neighbour comes first.
+
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
+    """
     rows = np.arange(len(frames))[:, None] + step * np.arange(-context, context + 1)
     return frames.take(rows, axis=0, mode="clip").reshape(len(frames), -1)

@@ -26,7 +26,7 @@ from sklip.embedding._graph import heat_kernel, idle_scatter, laplacian_scatter,
 
 _AXIS_FRAMES = 12000  # frames that are enough to find the principal axes
 _BATCH_FRAMES = 512
-_SHARPNESS = 12.0  # turns scores, which are 1 for a training clip, into logits
+_LOGIT_SCALE = 12.0  # turns scores, which are 1 for a training clip, into logits
 
 
 class GraphEmbeddingClassifier(StreamClassifier):
@@ -73,6 +73,13 @@ class GraphEmbeddingClassifier(StreamClassifier):
         Which training clips were matched by their sound.
     n_features_in_ : int
         Always 1.
+
+    References
+    ----------
+    Z. Zhou, G. Zhao and M. Pietikäinen, "Lipreading: a graph embedding approach", 2010.
+
+    S. Yan et al., "Graph embedding and extensions: a general framework for dimensionality
+    reduction", TPAMI 29(1), 2007 (second-hand).
 
     Examples
     --------
@@ -204,7 +211,7 @@ class GraphEmbeddingClassifier(StreamClassifier):
         if self.decoding == "matched":  # A subspace that other words excite is trusted less.
             gains /= np.sqrt([scores[~m, c].std() + 0.1 for c, m in enumerate(own)])
         typical = float(np.mean((scores * gains)[np.arange(len(labels)), labels]))
-        self.gains_ = _SHARPNESS * gains / max(typical, 1e-6)
+        self.gains_ = _LOGIT_SCALE * gains / max(typical, 1e-6)
 
     def _evidence(self, curves: Array) -> Array:
         if self.decoding == "bands":

@@ -6,7 +6,6 @@ square of their number, and its chains of zero distances would join all frames i
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from dtaidistance import dtw
@@ -23,26 +22,21 @@ _CANDIDATES = 7  # clips a class that are tried as its reference
 _RIVALS = 4  # other classes that a soundtrack must be further from than from its own
 
 
-class Correspondence(NamedTuple):
-    """For each clip, the reference frame of each of its frames, and whether sound said so."""
-
-    nodes: list[Array]
-    guided: Array
-
-
-def _voice(clip: Stream) -> Array | None:
+def _acoustic_frames(clip: Stream) -> Array | None:
     """Return the sound under a clip's spoken frames, scaled so that clips compare."""
     features, span = guide(clip.soundtrack), spoken(clip)
     if features is None:
         return None
     first, last = (round(i / clip.rate * features.rate) for i in (span.start, span.stop))
-    heard = features.frames[first:last].astype(float)
-    if len(heard) < max(2, 0.7 * (last - first)):
+    frames = features.frames[first:last].astype(float)
+    if len(frames) < max(2, 0.7 * (last - first)):
         return None
-    heard = stretch(heard - heard.mean(axis=0), min(_STEPS * (span.stop - span.start), _MAX_STEPS))
-    if heard.shape[1] == 1:  # dtaidistance takes a lone column for a flat series, and fails.
-        heard = np.repeat(heard, 2, axis=1)
-    return np.ascontiguousarray(heard / (heard.std() + 1e-12), dtype=float)
+    frames = stretch(
+        frames - frames.mean(axis=0), min(_STEPS * (span.stop - span.start), _MAX_STEPS)
+    )
+    if frames.shape[1] == 1:  # dtaidistance takes a lone column for a flat series, and fails.
+        frames = np.repeat(frames, 2, axis=1)
+    return np.ascontiguousarray(frames / (frames.std() + 1e-12), dtype=float)
 
 
 def _distance(a: Array, b: Array) -> float:
@@ -56,7 +50,7 @@ def _medoid(rows: list[int], voices: dict[int, Array]) -> int:
     return min(pool, key=lambda i: np.median([_distance(voices[i], voices[j]) for j in pool]))
 
 
-def _trusted(voices: dict[int, Array], labels: Array, references: dict[int, int]) -> set[int]:
+def _verified(voices: dict[int, Array], labels: Array, references: dict[int, int]) -> set[int]:
     """Return the clips that sound more like their own word than like others."""
     classes = list(references)
     picks = np.arange(1 + max(0, min(_RIVALS, len(classes) - 1)))
@@ -78,24 +72,29 @@ def _warp(voice: Array, reference: Array, n_frames: int, n_nodes: int) -> Array:
 
 def correspondences(
     clips: Sequence[Stream], lengths: Array, labels: Array, use_audio: bool
-) -> Correspondence:
-    """Match the ``lengths`` spoken frames of each clip to the reference of its class."""
-    voices = {i: v for i, c in enumerate(clips) if use_audio and (v := _voice(c)) is not None}
+) -> tuple[list[Array], Array]:
+    """Match the ``lengths`` spoken frames of each clip to the reference of its class.
+
+    Return the reference frame of each, and for each clip whether its sound told so.
+    """
+    voices = {
+        i: v for i, c in enumerate(clips) if use_audio and (v := _acoustic_frames(c)) is not None
+    }
     members = [np.flatnonzero(labels == c).tolist() for c in range(labels.max() + 1)]
-    heard = {c: rows for c, m in enumerate(members) if (rows := [i for i in m if i in voices])}
-    references = {c: _medoid(rows, voices) for c, rows in heard.items()}
-    trusted = _trusted(voices, labels, references)
+    audible = {c: rows for c, m in enumerate(members) if (rows := [i for i in m if i in voices])}
+    references = {c: _medoid(rows, voices) for c, rows in audible.items()}
+    verified = _verified(voices, labels, references)
     nodes: list[Array] = [np.empty(0)] * len(clips)
     guided = np.zeros(len(clips), bool)
     for c, rows in enumerate(members):
         n_nodes = int(np.sort(lengths[rows])[len(rows) // 2])
-        if trusted.intersection(rows):
+        if verified.intersection(rows):
             guided[references[c]], n_nodes = True, lengths[references[c]]
         n_nodes = min(n_nodes, _MAX_STEPS)
         for row in rows:
             place = np.linspace(0, n_nodes - 1, lengths[row])
-            if row in trusted:
+            if row in verified:
                 place = _warp(voices[row], voices[references[c]], lengths[row], n_nodes)
                 guided[row] = True
             nodes[row] = np.rint(place).astype(np.intp)
-    return Correspondence(nodes, guided)
+    return nodes, guided

@@ -15,7 +15,7 @@ _PADDING = 4
 FREQUENCIES = np.arange(CURVE_LENGTH * _PADDING // 2 + 1) / _PADDING
 _NARROWEST = 0.25  # half the width of a band whose training peaks all agree
 _SINE_LIKE = 0.4  # the purity at which a dimension is dominant
-_SLIPS = (-2, 0, 2)  # steps of the curve by which a clip's ends may be misplaced
+_END_SHIFTS = (-2, 0, 2)  # steps of the curve by which a clip's ends may be misplaced
 
 
 def spectra(curves: Array) -> Array:
@@ -47,9 +47,11 @@ def band_evidence(curves: Array, bands: Array) -> Array:
 
 
 def matched_filters(contrasts: Array) -> Array:
-    """Return unit-length copies of each class's curves, with the ends slipped each way."""
+    """Return unit-length copies of each class's curves, with the ends shifted each way."""
     steps, ramp = np.arange(CURVE_LENGTH), np.linspace(0, 1, CURVE_LENGTH)
-    places = [steps + first + (last - first) * ramp for first in _SLIPS for last in _SLIPS]
+    places = [
+        steps + first + (last - first) * ramp for first in _END_SHIFTS for last in _END_SHIFTS
+    ]
     filters = np.stack([interpolate(contrasts.T, place).T for place in places])
     return filters / (np.linalg.norm(filters, axis=(2, 3), keepdims=True) + 1e-12)
 

@@ -62,6 +62,13 @@ class DCTLDAMLLT(SupervisedProjection):
     n_features_in_ : int
         Always 1.
 
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
+
+    M. Gales, "Semi-tied covariance matrices for hidden Markov models", 1999 (second-hand).
+
     Examples
     --------
     >>> from sklip.datasets import make_talking_faces

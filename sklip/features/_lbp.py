@@ -39,6 +39,13 @@ class LBPFeatures(StatelessTransformer):
     n_features_in_ : int
         Always 1.
 
+    References
+    ----------
+    Z. Zhou, G. Zhao and M. Pietikäinen, "Lipreading: a graph embedding approach", 2010, section 3.
+
+    T. Ojala et al., "Multiresolution gray scale and rotation invariant texture analysis with local
+    binary patterns", TPAMI 24(7), 2002 (second-hand).
+
     Examples
     --------
     >>> LBPFeatures().fit_transform([np.zeros((10, 48, 64), np.uint8)])[0, 0]
@@ -83,6 +90,13 @@ class LBPTOPFeatures(StatelessTransformer):
     ----------
     n_features_in_ : int
         Always 1.
+
+    References
+    ----------
+    G. Zhao et al., "Lipreading with local spatiotemporal descriptors", TMM 11(7), 2009
+    (second-hand).
+
+    Z. Zhou, G. Zhao and M. Pietikäinen, "Lipreading: a graph embedding approach", 2010, section 3.
 
     Examples
     --------

@@ -102,6 +102,13 @@ class LDAMLLT(SupervisedProjection):
     n_features_in_ : int
         The number of streams.
 
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, sections
+    III.A and III.B.
+
+    M. Gales, "Semi-tied covariance matrices for hidden Markov models", 1999 (second-hand).
+
     Examples
     --------
     >>> from sklip import MFCCFeatures

@@ -32,6 +32,11 @@ class MFCCFeatures(StatelessTransformer):
     n_features_in_ : int
         Always 1.
 
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.A.
+
     Examples
     --------
     >>> tone = Stream(np.sin(np.arange(16000) / 5), 16000)

@@ -64,6 +64,11 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
     n_features_in_ : int
         The number of streams.
 
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, sections
+    III.B and III.C.
+
     Examples
     --------
     >>> rise = np.linspace(0, 1, 20)[:, None]

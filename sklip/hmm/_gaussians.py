@@ -17,7 +17,7 @@ from sklip.hmm._mixtures import Mixtures, allocate
 _SECONDS_A_GAUSSIAN = 1.2  # of training speech, where no budget is given
 _MOST_GAUSSIANS = 1700  # by default; without a ceiling, time would grow as the square of the data
 _LEAST_SECONDS = 0.2  # that a state must have for each of its Gaussians
-_MMI_INERTIA, _ADAPTATION_INERTIA = 0.2, 0.1  # seconds' worth of frames that hold a mean in place
+_MMI_TAU, _MAP_TAU = 0.2, 0.1  # the weight of the old mean in an update, in seconds of frames
 
 
 class GaussianEmissions(Emissions):
@@ -40,6 +40,14 @@ class GaussianEmissions(Emissions):
     ----------
     mixtures_ : Mixtures
         Has ``weights``, ``means`` and ``variances`` by Gaussian, and their states as ``owners``.
+
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, section
+    III.C.
+
+    L. Bahl et al., "Maximum mutual information estimation of hidden Markov model parameters for
+    speech recognition", 1986 (second-hand).
     """
 
     def __init__(
@@ -98,7 +106,7 @@ class GaussianEmissions(Emissions):
         for _ in range(self.mmi_iter):
             score, sums = self.mixtures_.accumulator(clips)
             yield TrainingPass(score, discriminative=True)
-            self.mixtures_ = self.mixtures_.ebw_update(sums[0], sums[1], _MMI_INERTIA * rate)
+            self.mixtures_ = self.mixtures_.ebw_update(sums[0], sums[1], _MMI_TAU * rate)
 
     def adapt(
         self, streams: Sequence[Stream], times: Sequence[Array], paths: Sequence[Array]
@@ -108,8 +116,7 @@ class GaussianEmissions(Emissions):
         for i, path in enumerate(paths):
             states = np.unique(path)
             score(i, states)[1]((path == states[:, None]).astype(np.float32), False)
-        inertia = _ADAPTATION_INERTIA * streams[0].rate
-        self.mixtures_ = self.mixtures_.ebw_update(sums[0], sums[1], inertia)
+        self.mixtures_ = self.mixtures_.ebw_update(sums[0], sums[1], _MAP_TAU * streams[0].rate)
         return self
 
     def log_likelihoods(self, stream: Stream, times: Array, states: Array) -> Array:

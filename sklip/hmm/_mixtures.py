@@ -139,7 +139,8 @@ class Mixtures:
         """
         rows, bounds = _gaussians_of(states, self.bounds)
         design = self.design(frames)
-        matrix = self.matrix if len(rows) == len(self.matrix) else self.matrix[rows]
+        whole = len(rows) == len(self.matrix) and (states[1:] > states[:-1]).all()
+        matrix = self.matrix if whole else self.matrix[rows]
         shares = matrix @ design.T  # (gaussians, T)
         if len(rows) == len(states):
             scores, shares = shares, np.ones_like(shares)
@@ -177,14 +178,14 @@ class Mixtures:
             self.scale,
         )
 
-    def ebw_update(self, own: Array, every: Array, inertia: float) -> "Mixtures":
+    def ebw_update(self, own: Array, every: Array, tau: float) -> "Mixtures":
         """Return the extended Baum-Welch step, from sums under the transcripts and all rivals.
 
         ``mean += (x_own - x_all - (n_own - n_all) mean) / (n_own - n_all + D)``, where
-        ``D = n_all + inertia``.
+        ``D = n_all + tau``.
         """
         gain, means = own - every, (self.means - self.centre) / self.scale
-        step = (gain[:, : means.shape[1]] - gain[:, -1:] * means) / (own[:, -1:] + inertia)
+        step = (gain[:, : means.shape[1]] - gain[:, -1:] * means) / (own[:, -1:] + tau)
         moved = self.means + step * self.scale
         return Mixtures(self.owners, self.weights, moved, self.variances, self.centre, self.scale)
 

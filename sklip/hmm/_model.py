@@ -46,7 +46,7 @@ from sklip.hmm.decoding import (
     transcript_graph,
 )
 
-_PASSED_ON = GaussianEmissions().get_params()
+_EMISSION_DEFAULTS = GaussianEmissions().get_params()
 
 
 class MultiStreamHMM(StreamEstimator):
@@ -119,32 +119,29 @@ class MultiStreamHMM(StreamEstimator):
 
     def align(self, X: Utterances, y: ArrayLike | None = None) -> list[list[Word]]:
         """Return, for each clip, the times of the words of ``y``, or else of those predicted."""
-        out = []
-        for row in self._rows(X, self.predict(X) if y is None else y):
-            least = self.topology_.least_frames[list(row.words)].sum()
-            out.append(self._decode(row, transcript_graph(self.topology_, row.words), least))
-        return out
+        rows = self._rows(X, self.predict(X) if y is None else y)
+        rows = [row.long_enough_for(self.topology_) for row in rows]
+        return [self._decode(row, transcript_graph(self.topology_, row.words)) for row in rows]
 
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
         """Move the emission models, in place, towards a few clips of a new speaker."""
         rows, paths = in_canonical_order(self._rows(X, y)), []
         # Models that do not fit the speaker yet align badly, so the sound helps where it can.
         n_words, rate = len(self.vocabulary_), self.rate_
-        heard = align_audio(rows, n_words, rate, WholeWords(rate)) if self.use_audio else None
+        audio = align_audio(rows, n_words, rate, WholeWords(rate)) if self.use_audio else None
         for i, row in enumerate(rows):
-            row = row._replace(bounds=heard.bounds.get(i, row.bounds)) if heard else row
-            rows[i] = row = row.with_frames(self.topology_.least_frames[list(row.words)].sum())
+            row = row._replace(bounds=audio.bounds.get(i, row.bounds)) if audio else row
+            rows[i] = row = row.long_enough_for(self.topology_)
             graph = transcript_graph(self.topology_, row.words)
-            emitted, bias = self._emitted(row, graph), word_constraints(graph, row)
-            paths.append(graph.viterbi(emitted if bias is None else emitted + bias).states)
+            emitted = self._emitted(row, graph) + word_constraints(graph, row)
+            paths.append(graph.viterbi(emitted).states)
         for stream, model in enumerate(self.emissions_):
             if seen := _examples(rows, paths, stream):
                 model.adapt(*seen)
         return self
 
-    def _decode(self, row: Utterance, graph: Graph, least: int) -> list[Word]:
-        """Return the words on the best path through a graph that needs ``least`` frames."""
-        row = row.with_frames(least)
+    def _decode(self, row: Utterance, graph: Graph) -> list[Word]:
+        """Return the words on the best path through a graph."""
         words = decode(graph, self._emitted(row, graph))
         bounds = word_bounds(words, row.times, self.rate_)
         bounds = np.clip(bounds, 0, row.present[0].duration).round(6)
@@ -213,7 +210,7 @@ class MultiStreamHMM(StreamEstimator):
                 " Give one for each stream, with None for Gaussians."
             )
         made = [GaussianEmissions() if model is None else clone(model) for model in models]
-        for name, default in _PASSED_ON.items():
+        for name, default in _EMISSION_DEFAULTS.items():
             if (value := getattr(self, name)) != default:
                 takers = [m for m in made if m.get_params().get(name, ...) in (default, value)]
                 if not takers:
@@ -244,9 +241,7 @@ class MultiStreamHMM(StreamEstimator):
 
     def _emitted(self, row: Utterance, graph: Graph) -> Array:
         """Return the weighted sum of the streams' log-likelihoods, ``(states, T)``."""
-        fixed = self._fixed_weights()
-        weights = self.tuned_weights_ if fixed is None else fixed
-        shares = shares_of(weights, [stream is not None for stream in row.streams])
+        shares = shares_of(self.stream_weights_, [stream is not None for stream in row.streams])
         return weighted(self._stream_scores(row, graph, shares), shares)
 
     def _best_weights(self, rows: list[Utterance]) -> Array:

@@ -45,6 +45,11 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
     stream_weights_, topology_, emissions_, rate_, n_guided_, n_features_in_
         As in `MultiStreamHMMClassifier`.
 
+    References
+    ----------
+    P. Lucey and G. Potamianos, "Lipreading using profile versus frontal views", 2006, sections
+    III.B and III.C.
+
     Examples
     --------
     >>> from sklip import MFCCFeatures
@@ -111,7 +116,7 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
             return super().align(X, y)
         rows = self._rows(X, still=True)
         graph, least = self._decoding_graph()
-        return [self._decode(row, graph, least) if row.present else [] for row in rows]
+        return [self._decode(row.with_frames(least), graph) if row.present else [] for row in rows]
 
     def score(self, X: Utterances, y: ArrayLike) -> float:
         """Return 1 minus the word error rate."""
@@ -143,5 +148,5 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         return slot_graph(self.topology_, [sorted(set(words)) for words in places])
 
     def _errors(self, graph: Graph, emitted: Array, words: tuple[int, ...]) -> int:
-        heard = [token.word for token in decode(graph, emitted)]
-        return word_errors([" ".join(map(str, words))], [" ".join(map(str, heard))]).errors
+        found = [token.word for token in decode(graph, emitted)]
+        return word_errors([" ".join(map(str, words))], [" ".join(map(str, found))]).errors

@@ -11,7 +11,7 @@ from sklip.hmm.decoding import Graph
 
 # Neighbouring frames repeat each other, so posteriors count only so many of them a second.
 _EM_RATE, _MMI_RATE = 20.0, 2.0
-_PLENTY = 10  # clips a word, from which MMI does as well on each half of them in turn
+_MMI_BATCH_CLIPS = 10  # clips a word, from which MMI does as well on each half of them in turn
 
 #: A stream's pass, and the number that each row has among the clips of that stream.
 Learner = tuple[TrainingPass, dict[int, int]]
@@ -21,7 +21,7 @@ def expectation(
     graphs: dict[int, Graph],
     learners: Sequence[Learner],
     scale: float = 1.0,
-    biases: Sequence[Array | None] | None = None,
+    biases: Sequence[Array] | None = None,
     *,
     rivals: bool = False,
 ) -> tuple[float, Array]:
@@ -38,9 +38,9 @@ def expectation(
         emitted = weighted(
             dict(enumerate(s for s, _ in scored)), np.full(len(scored), scale / len(scored))
         )
-        if biases is not None and (bias := biases[row]) is not None:
-            emitted = emitted + bias
-        likelihood, occupancy, counts = graph.posteriors(emitted)
+        likelihood, occupancy, counts = graph.posteriors(
+            emitted + biases[row] if biases else emitted
+        )
         for _, add in scored:
             add(occupancy, rivals)
         total, arcs = total + likelihood, arcs + counts
@@ -50,7 +50,7 @@ def expectation(
 def train_embedded(
     schedules: Sequence[tuple[Iterator[TrainingPass], dict[int, int]]],
     graphs: Sequence[Graph],
-    biases: Sequence[Array | None],
+    biases: Sequence[Array],
     rivals: Callable[[], Graph],
     rate: float,
 ) -> None:
@@ -65,7 +65,7 @@ def train_embedded(
         ready = [s for s, step in waiting.items() if not step.discriminative] or list(waiting)
         learners = [(waiting.pop(s), schedules[s][1]) for s in ready]
         if learners[0][0].discriminative:
-            halves = 1 + (len(graphs) >= _PLENTY * graphs[0].topology.n_words)
+            halves = 1 + (len(graphs) >= _MMI_BATCH_CLIPS * graphs[0].topology.n_words)
             some, scale = dict([*rows.items()][n_mmi % halves :: halves]), min(1, _MMI_RATE / rate)
             expectation(some, learners, scale)
             expectation(dict.fromkeys(some, rivals()), learners, scale, rivals=True)

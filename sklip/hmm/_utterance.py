@@ -8,6 +8,7 @@ import numpy as np
 from sklip._stream import NO_SPEECH, Stream, canonical_order, naming
 from sklip._utils import Array, fold, split_words
 from sklip.exceptions import SklipError
+from sklip.hmm.decoding import Topology
 
 MARGIN = 0.15  # seconds that are kept on each side of the speech
 _MISMATCH = 0.2, 0.1  # seconds, and share, by which the streams of a row may differ in duration
@@ -34,6 +35,10 @@ class Utterance(NamedTuple):
         if len(self.times) >= least:
             return self
         return self._replace(times=np.linspace(self.times[0], self.times[-1], least))
+
+    def long_enough_for(self, topology: Topology) -> "Utterance":
+        """Slow the clock, if need be, so that a path through its own words exists."""
+        return self.with_frames(topology.least_frames[list(self.words)].sum())
 
 
 def durations_agree(durations: Sequence[float]) -> bool:

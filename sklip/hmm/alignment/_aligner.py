@@ -4,7 +4,6 @@ Everything after it depends on its quality. It is made on the soundtracks where 
 hold the transcripts, and on the streams themselves elsewhere.
 """
 
-import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,14 +48,16 @@ def first_alignment(
     rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker, *, use_audio: bool
 ) -> Alignment:
     """Align utterances, whose clocks run at ``rate``, to the word models that ``make`` gives."""
-    heard = align_audio(rows, n_words, rate, make) if use_audio else None
-    if heard is None or len(heard.paths) < len(rows):
-        hints = heard.bounds if heard else {}
+    audio = align_audio(rows, n_words, rate, make) if use_audio else None
+    if audio is None or len(audio.paths) < len(rows):
+        hints = audio.bounds if audio else {}
         aligner = align_streams(rows, n_words, rate, make, hints)
         return Alignment(aligner.topology, aligner.rows, aligner.paths, len(hints))
-    topology, timed, paths = copy.deepcopy(heard.topology), [], []
-    for i, row in enumerate(rows):
-        row = row._replace(times=clock(row.present, rate, heard.bounds[i]))
-        timed.append(row.with_frames(topology.least_frames[list(row.words)].sum()))
-        paths.append(nearest(heard.paths[i], heard.times[i], timed[i].times))
-    return Alignment(topology, timed, paths, len(rows))
+    rows = [
+        row._replace(times=clock(row.present, rate, audio.bounds[i])).long_enough_for(
+            audio.topology
+        )
+        for i, row in enumerate(rows)
+    ]
+    paths = [nearest(audio.paths[i], audio.times[i], row.times) for i, row in enumerate(rows)]
+    return Alignment(audio.topology, rows, paths, len(rows))

@@ -17,7 +17,7 @@ from sklip.hmm.decoding import Topology, TopologyMaker, WholeWords
 _RIVALS = 10  # other transcripts that a soundtrack must fit worse than its own
 
 
-def _voice(sound: Stream) -> Stream | None:
+def _speech_features(sound: Stream) -> Stream | None:
     """Return acoustic features with their speech marked, or None if the sound is monotonous."""
     if (voice := guide(sound)) is None:
         return None
@@ -33,9 +33,9 @@ def _flat_start(
 ) -> FlatStartAligner:
     """Align rows whose one stream is a voice, from a flat start."""
     aligner = FlatStartAligner(rows, n_words, rate)
-    aligner.remodel(WholeWords(rate, 4))
+    aligner.rebuild_topology(WholeWords(rate, 4))
     aligner.realign(aligner.frames(), (10, 20, 50), SHARED_VARIANCE)
-    aligner.remodel(make)
+    aligner.rebuild_topology(make)
     aligner.realign(aligner.frames(), (50, 50), smoothing=0.5 * rate)
     return aligner
 
@@ -61,7 +61,7 @@ def _verified(aligner: FlatStartAligner, n_rivals: int) -> Array:
 
 
 class AudioAlignment(NamedTuple):
-    """What the believed soundtracks gave, by row. It holds none of their sound."""
+    """What the believed soundtracks gave, by row."""
 
     topology: Topology
     times: dict[int, Array]
@@ -69,10 +69,18 @@ class AudioAlignment(NamedTuple):
     bounds: dict[int, Array]
 
 
-def _align_verified(
-    rows: list[Utterance], sounds: list[Stream], n_words: int, rate: float, make: TopologyMaker
+def align_audio(
+    rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker
 ) -> AudioAlignment | None:
-    voices = {i: voice for i, sound in enumerate(sounds) if (voice := _voice(sound)) is not None}
+    """Align the believable soundtracks, if there are any."""
+    sounds = {
+        i: sound
+        for i, row in enumerate(rows)
+        if (sound := row.soundtrack) and durations_agree([sound.duration, row.present[0].duration])
+    }
+    # An order of the sounds' own, in which every step finds them, whatever its stream is.
+    order = sorted(sounds, key=lambda i: (rows[i].words, sounds[i].digest))
+    voices = {i: voice for i in order if (voice := _speech_features(sounds[i])) is not None}
     widths = [voice.shape[1] for voice in voices.values()]
     usual = max(set(widths), key=widths.count, default=0)
     spoken_rows = {
@@ -87,7 +95,7 @@ def _align_verified(
     if 0 < believed.mean() < 0.95:  # Above that, the few that fail are near misses.
         spoken_rows = dict(itertools.compress(spoken_rows.items(), believed))
         aligner = _flat_start(list(spoken_rows.values()), n_words, rate, make)
-        believed = _verified(aligner, 4 * _RIVALS)  # Some impostors passed by luck.
+        believed = _verified(aligner, 4 * _RIVALS)  # Some wrong soundtracks passed by luck.
     elif believed.any():
         believed[:] = True
     if not believed.any():
@@ -95,24 +103,3 @@ def _align_verified(
     by_row = ([row.times for row in aligner.rows], aligner.paths, aligner.bounds)
     kept = (dict(itertools.compress(zip(spoken_rows, values), believed)) for values in by_row)
     return AudioAlignment(aligner.topology, *kept)
-
-
-def align_audio(
-    rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker
-) -> AudioAlignment | None:
-    """Align the believable soundtracks, if there are any."""
-    sounds = {
-        i: sound
-        for i, row in enumerate(rows)
-        if (sound := row.soundtrack) and durations_agree([sound.duration, row.present[0].duration])
-    }
-    # An order of the sounds' own, in which every step finds them, whatever its stream is.
-    order = sorted(sounds, key=lambda i: (rows[i].words, sounds[i].digest))
-    heard = _align_verified(
-        [rows[i] for i in order], [sounds[i] for i in order], n_words, rate, make
-    )
-    if heard is None:
-        return None
-    return AudioAlignment(
-        heard.topology, *({order[k]: v for k, v in part.items()} for part in heard[1:])
-    )

@@ -15,7 +15,7 @@ from sklip.hmm.decoding import SILENCE, Graph, Topology, TopologyMaker, transcri
 
 SHARED_VARIANCE = 1e12  # smoothing that leaves all states one variance
 _FORBIDDEN = np.float32(-1e3)  # the score of a frame in a state that its known word lacks
-_SETTLING = 0.08  # seconds that the outer states of a silence start with
+_SILENCE_EDGE = 0.08  # seconds that the outer states of a silence start with
 
 
 def _even_bounds(row: Utterance) -> Array:
@@ -38,15 +38,15 @@ def _spread_states(topology: Topology, row: Utterance, bounds: Array) -> Array:
     if topology.silence:
         closing, resting, opening = topology.states[SILENCE]
         path[(times < start) | (times > end)] = resting
-        path[(times < start) & (times > start - _SETTLING)] = opening
-        path[(times > end) & (times < end + _SETTLING)] = closing
+        path[(times < start) & (times > start - _SILENCE_EDGE)] = opening
+        path[(times > end) & (times < end + _SILENCE_EDGE)] = closing
     return path
 
 
-def word_constraints(graph: Graph, row: Utterance) -> Array | None:
-    """Return scores that keep a row's states inside their words' known bounds, if it has any."""
+def word_constraints(graph: Graph, row: Utterance) -> Array:
+    """Return scores that keep a row's states inside their words' known bounds, or else a 0."""
     if row.bounds is None or not graph.topology.silence:
-        return None
+        return np.zeros((), np.float32)
     allowed = np.zeros((graph.topology.n_states, len(row.times)), bool)
     for word, (start, end) in zip(row.words, row.bounds):
         allowed[graph.topology.states[word]] |= (start <= row.times) & (row.times < end)
@@ -61,15 +61,14 @@ class FlatStartAligner:
         self.rows, self.n_words, self.rate = rows, n_words, rate
         self.bounds = [_even_bounds(row) for row in rows]
 
-    def remodel(self, make: TopologyMaker) -> None:
+    def rebuild_topology(self, make: TopologyMaker) -> None:
         """Make word models for the present bounds, and spread their states between them."""
         words = np.concatenate([row.words for row in self.rows])
         lengths = np.diff(np.concatenate(self.bounds)).ravel() * self.rate
         counts = np.bincount(words, minlength=self.n_words)
         means = np.bincount(words, lengths, self.n_words) / np.maximum(counts, 1)
         self.topology = topology = make(np.where(counts, means, lengths.mean()))
-        needed = [topology.least_frames[list(row.words)].sum() for row in self.rows]
-        self.rows = [row.with_frames(n) for row, n in zip(self.rows, needed)]
+        self.rows = [row.long_enough_for(topology) for row in self.rows]
         self.paths = [_spread_states(topology, *pair) for pair in zip(self.rows, self.bounds)]
         self.graphs = transcript_graphs(topology, self.rows)
 
@@ -92,8 +91,7 @@ class FlatStartAligner:
             model = model.reestimated(sums[0], smoothing)
             self.topology.reestimate(arcs)
         for i, (graph, row, bias) in enumerate(zip(self.graphs, self.rows, biases)):
-            scores = model.score(frames[i], graph.states)[0]
-            path = graph.viterbi(scores if bias is None else scores + bias)
+            path = graph.viterbi(model.score(frames[i], graph.states)[0] + bias)
             self.paths[i] = path.states
             if row.bounds is None:
                 self.bounds[i] = word_bounds(path.words, row.times, self.rate)

@@ -16,7 +16,7 @@ _AXES, _DISCRIMINANTS = 24, 20
 _LEAD = 1.2  # words' worth of movement before a sentence, or a fifth of it if that is less
 
 
-def _flat(stream: Stream) -> Stream:
+def _as_features(stream: Stream) -> Stream:
     """Return features as they are, and images as the changes in their coarsest cosines."""
     if stream.frames.ndim == 2:
         return stream
@@ -31,7 +31,7 @@ def _principal_features(rows: Sequence[Utterance]) -> list[Array]:
     """Return the leading principal components of the rows' streams, joined by time."""
     parts: list[list[Array]] = [[] for _ in rows]
     for column in zip(*(row.streams for row in rows)):
-        column = tuple(None if stream is None else _flat(stream) for stream in column)
+        column = tuple(None if stream is None else _as_features(stream) for stream in column)
         present = [stream for stream in column if stream is not None]
         speech = np.concatenate(
             [s.frames[spoken(s)] for s in present[:: 1 + len(present) // 200]], dtype="f"
@@ -63,20 +63,21 @@ def align_streams(
 ) -> FlatStartAligner:
     """Align on the streams, sharpening the features by LDA on each alignment in turn.
 
-    ``hints`` are the word bounds that were heard in some rows. They hold for the first alignment
-    only: the lips run ahead of the sound, and rows without hints would disagree with the rest.
+    ``hints`` are the word bounds that some rows' soundtracks gave. They hold for the first
+    alignment only: the lips run ahead of the sound, and rows without hints would disagree with
+    the rest.
     """
     hinted = [row._replace(bounds=hints.get(i, row.bounds)) for i, row in enumerate(rows)]
     aligner = FlatStartAligner(hinted, n_words, rate)
     for i, (row, frames) in enumerate(zip(aligner.rows, _principal_features(aligner.rows))):
         if row.bounds is None:
             aligner.bounds[i] = _bounds_by_movement(row, frames)
-    aligner.remodel(WholeWords(rate, 4))
+    aligner.rebuild_topology(WholeWords(rate, 4))
     sloped = [with_slopes(frames, rate) for frames in _principal_features(aligner.rows)]
     aligner.realign(sloped, (3, 5, 10, 10, 20, 30), SHARED_VARIANCE)
     aligner.rows = [row._replace(bounds=own.bounds) for row, own in zip(aligner.rows, rows)]
     for _ in range(2):
-        aligner.remodel(make)
+        aligner.rebuild_topology(make)
         wide = [
             splice(frames, 2, max(1, round(0.04 * rate)))
             for frames in _principal_features(aligner.rows)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklip._utils import Array, kernel
-from sklip.exceptions import SklipError
-from sklip.hmm.decoding._graph import Graph
+from sklip.hmm.decoding._graph import Graph, check_reached
 from sklip.hmm.decoding._trellis import IMPOSSIBLE
 
 _PIECE = 2**16  # links that may be made before the dead ones are dropped
@@ -52,14 +51,14 @@ def _pass_tokens(
 
 
 @kernel()
-def _count_heirs(links: Array, ends: Array) -> Array:
+def _reference_counts(links: Array, ends: Array) -> Array:
     """Return how many of the histories that end at ``ends`` run through each link."""
-    heirs = np.zeros(len(links), np.int64)
+    counts = np.zeros(len(links), np.int64)
     for end in ends:
-        heirs[end] += 1
+        counts[end] += 1
     for link in range(len(links) - 1, 0, -1):
-        heirs[links[link, _BEFORE]] += heirs[link]
-    return heirs
+        counts[links[link, _BEFORE]] += counts[link]
+    return counts
 
 
 class Decoder:
@@ -72,6 +71,11 @@ class Decoder:
     ----------
     n_frames : int
         Frames taken so far.
+
+    References
+    ----------
+    S. Young, N. Russell and J. Thornton, "Token passing: a simple conceptual model for connected
+    speech recognition systems", 1989 (second-hand).
     """
 
     def __init__(self, graph: Graph) -> None:
@@ -85,6 +89,7 @@ class Decoder:
     def push(self, emitted: Array) -> list[Token]:
         """Take ``(graph.states, T)`` log-likelihoods, and return the words that became final."""
         graph, final = self.graph, []
+        graph.check_scores(emitted)
         n_junctions = len(self._scores) - graph.n_emitting
         step = max(1, _PIECE // n_junctions)
         for first in range(0, emitted.shape[1], step):
@@ -96,27 +101,24 @@ class Decoder:
                 self.n_frames, self._scores, self._tokens, links, len(self._links),
             )  # fmt: skip
             self.n_frames += piece.shape[1]
-            final += self._settle(links[:n_links])
+            final += self._partial_traceback(links[:n_links])
         return final
 
     def close(self) -> list[Token]:
         """Return the words that are left on the best path to the graph's end."""
-        if not self._scores[-1] > IMPOSSIBLE / 2:
-            raise SklipError(
-                f"no path fits its {self.n_frames} frames.", "Use a longer clip, or fewer states."
-            )
+        check_reached(self._scores[-1], self.n_frames)
         link, words = self._tokens[-1, 0], []
         while link:
             words.append(Token(*self._links[link, :_BEFORE].tolist()))
             link = self._links[link, _BEFORE]
         return words[::-1]
 
-    def _settle(self, links: Array) -> list[Token]:
+    def _partial_traceback(self, links: Array) -> list[Token]:
         """Return the links that all live tokens share, and keep only those that some still need."""
         ends = self._tokens[self._scores > IMPOSSIBLE / 2, 0]
-        heirs = _count_heirs(links, ends)
-        shared = (heirs == len(ends)) & (heirs > 0)
-        kept = (heirs > 0) & ~shared
+        counts = _reference_counts(links, ends)
+        shared = (counts == len(ends)) & (counts > 0)
+        kept = (counts > 0) & ~shared
         number = np.cumsum(kept) * kept
         kept[0] = True
         self._links, self._tokens[:, 0] = links[kept], number[self._tokens[:, 0]]

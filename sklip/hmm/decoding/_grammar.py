@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Self
 
 from sklip._utils import as_trained, split_words
 from sklip.exceptions import SklipError
@@ -44,20 +44,17 @@ class Grammar:
     @classmethod
     def loop(cls, words: Iterable[str] | None = None) -> Self:
         """Return the grammar of any number of ``words`` in any order. By default, of all."""
-        return cls._of([(0, 0, str(word), 0.0) for word in (["*"] if words is None else words)])
-
-    @classmethod
-    def _of(cls, arcs: list[Any]) -> Self:
-        if not any(word for _, _, word, _ in arcs):
-            raise ValueError("The grammar has no words. Give at least one.")
-        grammar = cls.__new__(cls)
-        grammar.arcs = arcs
+        slot = ["*"] if words is None else [str(word) for word in words if word != ""]
+        if isinstance(words, str) or not slot:
+            raise ValueError(f"words is {words!r}. Give a list of at least one word.")
+        grammar = cls([slot])
+        grammar.arcs = [(0, 0, word, 0.0) for word in slot]
         return grammar
 
     @property
     def words(self) -> list[str]:
         """The words that it names, sorted."""
-        return sorted({word for _, _, word, _ in self.arcs if word not in (None, "*")})  # type: ignore[type-var,misc]
+        return sorted({word for _, _, word, _ in self.arcs if word and word != "*"})
 
     @property
     def is_open(self) -> bool:

@@ -77,7 +77,7 @@ class Graph:
         models, skips = self._moves
         moves = [(a, b, self.topology.least_frames[m]) for m, a, b, _ in models if m != SILENCE]
         size, frames = len(self._starts) - 1 - self.n_emitting, {0: 0}
-        for a, b, n in sorted(moves + [(a, b, 0) for a, b, _ in skips]) * 2:
+        for a, b, n in sorted(moves + [(a, b, 0) for a, b, _ in skips]):
             if a in frames:
                 frames[b] = min(frames.get(b, 2**31), frames[a] + n)
         return int(frames.get(size - 1) or min(n for _, _, n in moves))
@@ -87,33 +87,48 @@ class Graph:
         weights = self.topology.log_arcs[self._arcs] * self._priced - self._costs
         return self._starts, self._sources, weights
 
+    def check_scores(self, emitted: Array) -> None:
+        """Refuse log-likelihoods of another shape, which the kernels would read past."""
+        if emitted.ndim != 2 or len(emitted) != len(self.states):
+            raise ValueError(
+                f"The log-likelihoods have shape {emitted.shape}. Give a row for each of the"
+                f" {len(self.states)} states, and a column for each frame."
+            )
+
+    def _forward(self, emitted: Array, best: bool) -> tuple[Array, tuple[Array, Array, Array]]:
+        self.check_scores(emitted)
+        edges = self.edges()
+        return _trellis.forward(emitted, self.columns, *edges, best), edges
+
     def junction_scores(self, emitted: Array, *, best: bool = False) -> Array:
         """Return the log-likelihood of reaching each junction with the last frame."""
-        alpha = _trellis.forward(emitted, self.columns, *self.edges(), best)
+        alpha, _ = self._forward(emitted, best)
         return alpha[-1, self.n_emitting :].copy()  # A view would keep the whole trellis alive.
 
     def posteriors(self, emitted: Array) -> tuple[float, Array, Array]:
         """Return the log-likelihood, the ``(states, T)`` occupancies, and the arc counts."""
-        edges = self.edges()
-        alpha = _trellis.forward(emitted, self.columns, *edges, False)
+        alpha, edges = self._forward(emitted, best=False)
         occupancy, counts = _trellis.backward(alpha, self.columns, *edges, len(self.states))
         arcs = np.bincount(self._arcs + 1, counts, len(self.topology.log_arcs) + 1)[1:]
         return alpha[-1, -1], occupancy, arcs
 
     def viterbi(self, emitted: Array) -> Path:
         """Return the best path, given ``(states, T)`` log-likelihoods."""
-        edges = self.edges()
-        alpha = _trellis.forward(emitted, self.columns, *edges, True)
-        if not alpha[-1, -1] > _trellis.IMPOSSIBLE / 2:
-            raise SklipError(
-                f"no path fits its {emitted.shape[1]} frames.",
-                "Use a longer clip, or fewer states.",
-            )
+        alpha, edges = self._forward(emitted, best=True)
+        check_reached(alpha[-1, -1], emitted.shape[1])
         nodes, entered = _trellis.backtrace(alpha, self.n_emitting, *edges)
         firsts = np.flatnonzero(entered).tolist()
         tokens = zip(self.words[nodes[firsts]].tolist(), firsts, [*firsts[1:], len(nodes)])
         words = [token for token in tokens if token[0] != SILENCE]
         return Path(alpha[-1, -1], self.states[self.columns[nodes]], words)
+
+
+def check_reached(score: float, n_frames: int) -> None:
+    """Raise if no path reached the end of its graph."""
+    if not score > _trellis.IMPOSSIBLE / 2:
+        raise SklipError(
+            f"no path fits its {n_frames} frames.", "Use a longer clip, or fewer states."
+        )
 
 
 def word_graph(

@@ -49,16 +49,16 @@ def word_errors(y_true: ArrayLike, y_pred: ArrayLike) -> WordErrors:
 
     given = as_transcripts(y_true), as_transcripts(y_pred)
     part = list if is_parted(given[0]) else syllables
-    truth, heard = ([fold(" ".join(part(split_words(text)))) for text in y] for y in given)
-    if len(truth) != len(heard):
+    truth, predicted = ([fold(" ".join(part(split_words(text)))) for text in y] for y in given)
+    if len(truth) != len(predicted):
         raise SklipError(
-            f"y_true has {len(truth)} clips and y_pred {len(heard)}.", "Give one each."
+            f"y_true has {len(truth)} clips and y_pred {len(predicted)}.", "Give one each."
         )
     if not any(truth):
         raise SklipError(
             "y_true holds no words, so there is no rate.", "Give the true transcripts."
         )
-    found = jiwer.process_words(truth, heard)
+    found = jiwer.process_words(truth, predicted)
     n_words = found.hits + found.substitutions + found.deletions
     return WordErrors(found.substitutions, found.deletions, found.insertions, n_words)
 
