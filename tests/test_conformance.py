@@ -36,33 +36,54 @@ from sklip.dsp import dct_coefficients
 class Case(NamedTuple):
     estimator: BaseEstimator
     takes: str  # "pixels", "histograms" or "features"
+    varied: tuple  # a parameter to search, and another value of it
     then: tuple = ()  # for a transformer, the steps that make a classifier of it
 
 
 GRAPH = sklip.GraphEmbeddingClassifier(n_axes=30)
-LINEAR = make_pipeline(sklip.StreamVectorizer(), RidgeClassifier(0.01))
+RIDGE = RidgeClassifier(0.01)
+LINEAR = make_pipeline(sklip.StreamVectorizer(), RIDGE)
 HMM = sklip.MultiStreamHMMClassifier()
 SMALL_LBP = sklip.LBPFeatures(blocks=(2, 2))
 CASES = [
-    Case(sklip.MouthROITransformer(None, size=(24, 32)), "pixels", (SMALL_LBP, GRAPH)),
-    Case(SMALL_LBP, "pixels", (GRAPH,)),
-    Case(sklip.LBPTOPFeatures(blocks=(2, 1, 2)), "pixels", (RidgeClassifier(0.01),)),
-    Case(sklip.MFCCFeatures(), "pixels", (GRAPH,)),
-    Case(sklip.AddNoise(20, random_state=0), "pixels", (sklip.MFCCFeatures(), GRAPH)),
-    Case(sklip.DCTLDAMLLT(8, n_static=8, rate=50, context=2, shrinkage=0.2), "pixels", (HMM,)),
-    Case(sklip.LDAMLLT(8, shrinkage=0.3), "features", (HMM,)),
-    Case(sklip.StreamVectorizer(), "features", (RidgeClassifier(0.01),)),
-    Case(sklip.FrameTransformer(PCA(5)), "features", (HMM,)),
-    Case(sklip.BlendClassifier([("linear", LINEAR), ("graph", GRAPH)]), "histograms"),
-    Case(sklip.RejectingClassifier(LINEAR, threshold=0.0, cv=2), "pixels"),
-    Case(sklip.NeuralClassifier(n_epochs=12), "pixels"),
+    Case(
+        sklip.MouthROITransformer(None, size=(24, 32)),
+        "pixels",
+        ("size", (12, 16)),
+        (SMALL_LBP, GRAPH),
+    ),
+    Case(SMALL_LBP, "pixels", ("radii", (1,)), (GRAPH,)),
+    Case(sklip.LBPTOPFeatures(blocks=(2, 1, 2)), "pixels", ("radius", 1), (RIDGE,)),
+    Case(sklip.MFCCFeatures(), "pixels", ("n_coefficients", 2), (GRAPH,)),
+    Case(sklip.AddNoise(20, random_state=0), "pixels", ("snr", -20), (sklip.MFCCFeatures(), GRAPH)),
+    Case(
+        sklip.DCTLDAMLLT(8, n_static=8, rate=50, context=2, shrinkage=0.2),
+        "pixels",
+        ("n_components", 1),
+        (HMM,),
+    ),
+    Case(sklip.LDAMLLT(8, shrinkage=0.3), "features", ("n_components", 1), (HMM,)),
+    Case(sklip.StreamVectorizer(), "features", ("n_frames", 2), (RIDGE,)),
+    Case(sklip.FrameTransformer(PCA(5)), "features", ("transformer__n_components", 1), (HMM,)),
+    Case(
+        sklip.BlendClassifier([("linear", LINEAR), ("graph", GRAPH)]),
+        "histograms",
+        ("weights", (1, 9)),
+    ),
+    Case(sklip.RejectingClassifier(LINEAR, threshold=0.0, cv=2), "pixels", ("threshold", 1.0)),
+    Case(sklip.NeuralClassifier(n_epochs=12), "pixels", ("n_epochs", 1)),
     Case(
         sklip.MultiStreamHMMClassifier(rate=50, emissions=sklip.NeuralEmissions(n_epochs=8)),
         "pixels",
+        ("emissions__n_epochs", 1),
     ),
-    Case(GRAPH, "histograms"),
-    Case(HMM, "features"),
-    Case(sklip.MultiStreamHMMRecognizer(grammar=[["mama", "fifi", "lulu"]]), "features"),
+    Case(GRAPH, "histograms", ("n_dominant", 1)),
+    Case(HMM, "features", ("n_states", 1)),
+    Case(
+        sklip.MultiStreamHMMRecognizer(grammar=[["mama", "fifi", "lulu"]]),
+        "features",
+        ("grammar", [["mama"]]),
+    ),
 ]
 
 
@@ -224,16 +245,28 @@ def test_nan_is_refused_by_row_and_file(estimator, X, y):
         output(estimator.fit(clips, y), clips)
 
 
+def margin(reader, X, y):
+    """Return a score that, unlike accuracy on easy clips, moves with any change of the model."""
+    if not hasattr(reader, "decision_function"):
+        return reader.score(X, y)
+    return reader.score(X, y) + reader.decision_function(X)[y[:, None] == reader.classes_].mean()
+
+
 @every
-def test_searches_and_curves(reader, X, y, mouths):
+def test_searches_and_curves(case, reader, X, y, mouths):
     by_speaker = {"cv": LeaveOneGroupOut(), "error_score": "raise"}
-    search = GridSearchCV(reader, {"verbose": [False]}, **by_speaker)
-    assert search.fit(list(X[:, 0]), y, groups=mouths.groups).best_score_ > 0.6
+    name, other = f"step0__{case.varied[0]}", case.varied[1]
+    grid = {name: [reader.get_params()[name], other]}
+    scoring = {"score": lambda fitted, X, y: fitted.score(X, y), "margin": margin}
+    search = GridSearchCV(reader, grid, scoring=scoring, refit="score", **by_speaker)
+    results = search.fit(list(X[:, 0]), y, groups=mouths.groups).cv_results_
+    assert results["mean_test_score"][0] > 0.6
+    assert results["mean_test_margin"][0] != pytest.approx(results["mean_test_margin"][1], rel=1e-3)
     assert np.mean(cross_val_predict(reader, X, y, cv=3) == y) > 0.6
-    halving = HalvingGridSearchCV(reader, {"verbose": [False] * 2}, cv=2, min_resources=27)
+    halving = HalvingGridSearchCV(reader, grid, cv=2, min_resources=27)
     assert halving.fit(X, y).score(X, y) > 0.6
     scores = learning_curve(reader, X, y, groups=mouths.groups, train_sizes=[1.0], **by_speaker)[2]
-    assert scores.mean() == pytest.approx(search.best_score_)
+    assert scores.mean() == pytest.approx(results["mean_test_score"][0])
     reader.set_output(transform="pandas").fit(X, y)
     assert permutation_importance(reader, X, y, n_repeats=1, random_state=0).importances_mean > 0.2
 

@@ -1,8 +1,21 @@
+import inspect
+import re
+
 import numpy as np
 import pytest
 from skimage.feature import local_binary_pattern
 
 from sklip import LBPFeatures, LBPTOPFeatures, MFCCFeatures, Stream, dsp
+
+
+@pytest.mark.parametrize("name", [n for n in dsp.__all__ if callable(getattr(dsp, n))])
+def test_every_function_documents_its_parameters_and_result(name):
+    function = getattr(dsp, name)
+    parts = re.split(r"^(\w+)\n-+\n", inspect.getdoc(function), flags=re.MULTILINE)
+    sections = dict(zip(parts[1::2], parts[2::2]))
+    documented = re.findall(r"^(\w+) : \S", sections["Parameters"], re.MULTILINE)
+    assert documented == list(inspect.signature(function).parameters)
+    assert sections["Returns"].strip()
 
 
 def reference_codes(image, radius):

@@ -143,3 +143,13 @@ def test_a_soundtrack_of_one_feature_guides_too(lbp, mouths):
     loudness = [sound.frames[:, :1] for sound in MFCCFeatures().transform(lbp)[:, 0]]
     clips = [s.replace(soundtrack=Stream(level, 100)) for s, level in zip(lbp[:, 0], loudness)]
     assert GraphEmbeddingClassifier().fit(clips, mouths.target).score(clips, mouths.target) == 1
+
+
+def test_other_words_are_flattened_by_the_penalty_graph(lbp, mouths):
+    def leak(penalty):
+        model = GraphEmbeddingClassifier(penalty=penalty, idle_frames=100).fit(lbp, mouths.target)
+        power = np.mean(model.curves(lbp) ** 2, axis=(2, 3))
+        own = mouths.target[:, None] == model.classes_
+        return power[~own].mean() / power[own].mean()
+
+    assert leak(5) < 0.7 * leak(0)

@@ -44,6 +44,9 @@ def test_examples(script, run):
         errors = word_error_rates(printed)
         assert 0 < errors["frontal"] < errors["profile"] < 100
         assert 0 < errors["multi-view"] < errors["profile"]
+    if script.name == "zhou_2010.py":
+        # 35 of 36: each fold has two takes a word, and the third speaker's last "lulu" is missed.
+        assert float(re.search(r"([\d.]+)% of words", printed)[1]) > 97
 
 
 def test_the_main_job_takes_a_folder_and_needs_no_face_models(videos, run, tmp_path):

@@ -8,8 +8,8 @@ from hmmlearn.hmm import GMMHMM
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from sklip import Grammar, MultiStreamHMMClassifier
-from sklip.hmm import DIGIT_LEXICON
+from sklip import Grammar, MultiStreamHMMClassifier, Stream
+from sklip.hmm import DIGIT_LEXICON, GaussianEmissions
 from sklip.hmm._emissions import TrainingPass
 from sklip.hmm._hmmlearn import adopt
 from sklip.hmm._mixtures import Mixtures, allocate
@@ -85,9 +85,8 @@ def test_an_em_step_equals_hmmlearn():
     topology, mixtures = adopt([model])
     graphs = [transcript_graph(topology, [0])] * 6
     score, sums = mixtures.accumulator(clips)
-    arcs = expectation(dict(enumerate(graphs)), [(TrainingPass(score), dict(enumerate(range(6))))])[
-        1
-    ]
+    learner = TrainingPass(score), {i: i for i in range(6)}
+    _, arcs = expectation(dict(enumerate(graphs)), [learner])
     ours, theirs = (
         mixtures.reestimated(sums[0], 0),
         copy.deepcopy(model).fit(np.vstack(clips), [80] * 6),
@@ -122,6 +121,8 @@ def test_ragged_mixtures_equal_scipy():
     mixtures = Mixtures(owners, weights, means, variances, np.zeros(4), np.ones(4))
     expected = [logsumexp(each[:, owners == state], axis=1) for state in (0, 2)]
     np.testing.assert_allclose(mixtures.score(frames, np.array([0, 2]))[0], expected, rtol=1e-4)
+    forwards, backwards = (mixtures.score(frames, np.arange(3)[::way])[0] for way in (1, -1))
+    np.testing.assert_allclose(backwards, forwards[::-1], rtol=1e-5)
 
 
 def test_the_papers_topology_can_be_set_up():
@@ -156,3 +157,99 @@ def test_a_decoder_keeps_little_of_an_endless_stream():
         assert decoder.push(rng.normal(0, 3, (len(graph.states), 500)))
         sizes.append(len(pickle.dumps(decoder)))
     assert max(sizes) < 1.2 * sizes[0]
+
+
+def test_scores_of_the_wrong_shape_are_refused():
+    graph = transcript_graph(Topology.of_words(np.array([3]), False), [0])
+    for use in (graph.viterbi, graph.posteriors, graph.junction_scores, Decoder(graph).push):
+        with pytest.raises(ValueError, match="a row for each of the 3 states"):
+            use(np.zeros((9, 3), np.float32))
+
+
+@pytest.mark.parametrize("words", [[], [""], "yes"])
+def test_a_loop_needs_a_list_of_words(words):
+    with pytest.raises(ValueError, match="at least one word"):
+        Grammar.loop(words)
+
+
+def test_a_loop_says_only_its_own_words():
+    topology = Topology.of_words(np.array([1, 1, 1]), silence=False)
+    graph = Grammar.loop(["c", "a"]).compile(topology, ["a", "b", "c"], 1.0)
+    emitted = 9 * np.eye(3, dtype="f")[:, [0, 0, 1, 1, 2, 2, 0]]
+    assert [token.word for token in decode(graph, emitted[graph.states])] == [0, 2, 0]
+
+
+def test_mmi_raises_the_posterior_of_the_true_words():
+    rng, y = np.random.default_rng(0), np.arange(24) % 3
+    clips = [Stream(rng.normal(0.25 * rng.normal() + 0.2 * c, 1, (20, 4)), 25) for c in y]
+
+    def objective(mmi_iter):
+        model = MultiStreamHMMClassifier(
+            n_states=2, n_gaussians=6, silence=False, mmi_iter=mmi_iter
+        )
+        # MMI counts 2 of the 25 frames of a second.
+        scores = model.fit(clips, y).log_likelihoods(clips) * 2 / 25
+        return np.mean(scores[range(24), y] - logsumexp(scores, axis=1))
+
+    values = [objective(n) for n in range(5)]
+    assert (np.diff(values) > 1e-3).all()
+
+
+class Unrefined(GaussianEmissions):
+    def refine(self, streams, times, paths):
+        yield from ()
+
+
+def test_training_learns_how_long_each_state_lasts():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    clips = [rng.normal(np.repeat([9 * c, 5], [40, 5])[:, None]) for c in y]
+
+    def durations(emissions):
+        model = MultiStreamHMMClassifier(n_states=2, silence=False, emissions=emissions)
+        return 1 / (1 - np.diag(model.fit(clips, y).topology_.arcs(0))[:2])
+
+    # The prior adds 2 to the 20 exits, and to the 20 * 39 and 20 * 4 self-loops.
+    np.testing.assert_allclose(durations(None), [804 / 22, 104 / 22], rtol=0.02)
+    # Without passes, those of the first alignment remain. Its posteriors are softened, and blur.
+    long, short = durations(Unrefined())
+    assert long > 4 * short
+
+
+@pytest.mark.parametrize("emissions", [Unrefined(), GaussianEmissions(n_gaussians=1)])
+def test_known_word_bounds_outweigh_the_frames(emissions):
+    rng, y = np.random.default_rng(0), ["a", "b"] * 10
+    # Half of the frames between a word's bounds look like silence.
+    levels = {"a": np.repeat([0, 8, 0], 10)[:, None], "b": np.repeat([0, -8, 0], 10)[:, None]}
+    clips = [Stream(rng.normal(levels[w], 0.3), 25, words=[(w, 0.2, 1.0)]) for w in y]
+    model = MultiStreamHMMClassifier(n_states=1, emissions=emissions).fit(clips, y)
+    np.testing.assert_allclose(model.emissions_[0].mixtures_.means[:2, 0], [4, -4], atol=0.1)
+
+
+def test_split_gaussians_find_the_modes_of_a_state():
+    rng, y = np.random.default_rng(0), np.arange(20) % 2
+    clips = [rng.normal(rng.choice([-4, 4], (50, 1)) + 20 * c) for c in y]
+    model = MultiStreamHMMClassifier(n_states=1, n_gaussians=4, n_iter=100, silence=False)
+    means = model.fit(clips, y).emissions_[0].mixtures_.means
+    np.testing.assert_allclose(np.sort(means.ravel()), [-4, 4, 16, 24], atol=0.3)
+
+
+def test_adapted_means_are_the_map_estimates():
+    rng, times, path = np.random.default_rng(0), (np.arange(30) + 0.5) / 50, np.arange(30) // 20
+    old, new = (Stream(rng.normal(shift, 1, (30, 2)), 50) for shift in (0, 3))
+    model = GaussianEmissions().fit([old], [times], [path], 3)
+    before = model.mixtures_.means
+    # The old mean weighs as 0.1 s do, which is 5 frames. State 2 is not seen, and stays.
+    expected = [
+        (5 * before[state] + new.frames[path == state].sum(axis=0)) / (5 + np.sum(path == state))
+        for state in range(3)
+    ]
+    adapted = model.adapt([new], [times], [path]).mixtures_.means
+    np.testing.assert_allclose(adapted, expected, atol=1e-4)
+
+
+def test_an_adapted_hmm_reads_a_shifted_speaker():
+    rng, y = np.random.default_rng(0), np.arange(20) % 2
+    old, new = ([rng.normal(2 * c + shift, 1, (30, 1)) for c in y] for shift in (0, 2))
+    model = MultiStreamHMMClassifier(n_states=1, n_gaussians=1, silence=False).fit(old, y)
+    assert model.score(new[4:], y[4:]) == 0.5
+    assert model.adapt(new[:4], y[:4]).score(new[4:], y[4:]) == 1

@@ -247,3 +247,14 @@ def test_classifying_many_clips_keeps_no_trellis():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10e6  # All the trellises would take 50 MB.
+
+
+def test_the_insertion_penalty_trades_insertions_for_deletions(said, heard):
+    model = MultiStreamHMMRecognizer().fit(heard, said.target)
+    low, usual, high = (
+        word_errors(said.target, model.set_params(insertion_penalty=penalty).predict(heard))
+        for penalty in (-1e3, 15, 1e4)
+    )
+    assert low.insertions > 48 and low.deletions == 0
+    assert high.deletions > 48 and high.insertions == 0
+    assert usual.rate < 0.05

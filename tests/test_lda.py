@@ -52,3 +52,17 @@ def test_five_clips_of_two_words_are_enough(mouths):
     assert np.linalg.matrix_rank(seen.frames) > 20 and np.isfinite(heard.frames).all()
     brighter = X[0].replace(frames=X[0].frames + np.uint8(9))
     np.testing.assert_allclose(lips.transform([brighter])[0, 0].frames, seen.frames, atol=0.05)
+
+
+def test_lda_mllt_leaves_each_class_uncorrelated():
+    rng, classes = np.random.default_rng(0), np.arange(12000) % 4
+    sources = rng.normal(rng.normal(size=(4, 3))[classes], rng.uniform(0.2, 3, (4, 3))[classes])
+    frames = sources @ rng.normal(2 * np.eye(3), 1)
+
+    def correlation(method):
+        projected = frames @ method(lambda: [(frames, classes)], 4, 3, 0)
+        return max(
+            np.abs(np.corrcoef(projected[classes == c].T) - np.eye(3)).max() for c in range(4)
+        )
+
+    assert correlation(dsp.lda_mllt) < 0.1 < 0.3 < correlation(dsp.lda)

@@ -37,7 +37,7 @@ def likeness(a, b):
 @pytest.mark.parametrize(("angle", "scale"), [(0, 1), (14, 2.5), (-10, 1.6), (0, 0.66)])
 def test_a_moved_turned_or_small_face_gives_the_same_crop(face, detector, angle, scale):
     clip = moved(face, angle, scale, (250, 140))
-    assert likeness(crops(clip, detector), crops(face, detector)) > 0.8
+    assert likeness(crops(clip, detector), crops(face, detector)) > 0.95
 
 
 def test_a_real_face_of_60_pixels_is_found(data, detector):
