@@ -8,27 +8,43 @@ import sys
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from sklip import GraphEmbeddingClassifier, LBPFeatures, LBPTOPFeatures, MouthROITransformer
+from sklip import (
+    GraphEmbeddingClassifier,
+    LBPFeatures,
+    LBPTOPFeatures,
+    LipEncoder,
+    MouthROITransformer,
+    StreamVectorizer,
+)
 
 import protocols
 
 tuning = "--tuning" in sys.argv
 
 
-def reader(*steps):
-    return make_pipeline(MouthROITransformer(detector=None), *steps)
+def mouths(task):
+    """Register all the clips at once, which needs no labels."""
+    return task._replace(clips=MouthROITransformer(None).fit_transform(task.clips)[:, 0])
 
 
 def graph(**parameters):
-    return reader(LBPFeatures(), GraphEmbeddingClassifier(**parameters))
+    return make_pipeline(LBPFeatures(), GraphEmbeddingClassifier(**parameters))
 
 
 for name in ("miracl_seen", "miracl_unseen", "avletters_each", "grid_digits"):
-    task = getattr(protocols, name)()
+    task = mouths(getattr(protocols, name)())
     idle = {"idle": protocols.with_idle}
     protocols.evaluate(f"{name}: graph", graph(), task, tuning=tuning, variants=idle)
     if task.clips[0].soundtrack is not None:
         protocols.evaluate(f"{name}: graph, no audio", graph(use_audio=False), task, tuning=tuning)
     protocols.evaluate(f"{name}: graph, bands", graph(decoding="bands"), task, tuning=tuning)
-    baseline = reader(LBPTOPFeatures(), LinearSVC())
+    baseline = make_pipeline(LBPTOPFeatures(), LinearSVC())
     protocols.evaluate(f"{name}: LBP-TOP, linear SVM", baseline, task, tuning=tuning)
+    task = task._replace(clips=LipEncoder().transform(task.clips)[:, 0])
+    if name == "grid_digits":
+        task = task._replace(folds=[task.folds[protocols.ENCODER_FOLD]])
+    for title, steps in (
+        ("graph", [GraphEmbeddingClassifier()]),
+        ("SVM", [StreamVectorizer(), LinearSVC()]),
+    ):
+        protocols.evaluate(f"{name}: encoder, {title}", make_pipeline(*steps), task, tuning=tuning)

@@ -13,18 +13,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from sklip import MouthROITransformer, Stream, make_sentence_reader
 from sklip.datasets import load_avletters, load_grid, load_miracl
+from sklip.io import read_video
 
 DATA = Path(os.environ["SKLIP_TEST_DATA"])
 CACHE = Path(tempfile.gettempdir()) / "sklip-benchmarks"
 JOBS = int(os.environ.get("SKLIP_JOBS", -1))
 TUNING_SPEAKERS = ("F01", "F04", "F06", "F08", "M02")
 TUNING_GRID_FOLDS = 2
+ENCODER_FOLD = 4  # the one whose test clips LipEncoder was not trained on
 
 
 class Fold(NamedTuple):
@@ -86,6 +89,55 @@ def avletters_each():
 def avletters_all():
     """All speakers in one model: train on repetitions 1 and 2, test on 3."""
     return _avletters([True])
+
+
+@functools.cache
+def names_recordings():
+    """Each home recording by its name, such as "a1", as grey frames with sound and word times."""
+    table, recordings = pd.read_csv(DATA / "names/words.csv"), {}
+    for path, rows in table.groupby("path"):
+        clip = read_video(DATA / "names" / path, grey=True, size=(100, 200))
+        recordings[path[:2]] = clip.replace(words=rows[["label", "start", "end"]].to_numpy())
+    return recordings
+
+
+def names(n_takes, sitting):
+    """Words with 0.25 s on each side, from the first recordings of a sitting.
+
+    They are tested on recordings 6 and 7 of the "same" sitting, or of "another". Defaults were
+    chosen within recordings 1 to 5.
+    """
+    rows = [
+        (
+            clip.cut(max(0, start - 0.25), end + 0.25).replace(words=None),
+            word,
+            name[0],
+            int(name[1]),
+        )
+        for name, clip in names_recordings().items()
+        for word, start, end in clip.words
+    ]
+    clips, words, sittings, takes = zip(*rows)
+    sittings, takes, folds = np.array(sittings), np.array(takes), []
+    for own in (sittings == name for name in "abc"):
+        tested, taught = own if sitting == "same" else ~own, own & (takes <= n_takes)
+        folds.append(_fold(taught, tested & (takes > 5), False))
+        if n_takes < 5:
+            folds.append(_fold(taught, tested & (n_takes < takes) & (takes <= 5), True, False))
+    return Task(list(clips), np.array(words), folds)
+
+
+def miracl_one_take():
+    """One model a speaker, trained on one repetition, and tested on the others."""
+    c = miracl()
+    folds = [
+        _fold(
+            (c.groups == s) & (c.takes == r), (c.groups == s) & (c.takes != r), s in TUNING_SPEAKERS
+        )
+        for s in np.unique(c.groups)
+        for r in (1, 2, 7)
+    ]
+    return Task(list(c.data), c.target, folds)
 
 
 def grid_sentences(**tracking):

@@ -45,9 +45,9 @@ def neural_words():
 
 def neural_sentences():
     task = protocols.grid_lower_faces()
-    task = task._replace(folds=[fold for fold in task.folds if fold.tuning == TUNING])
+    task = task._replace(folds=[task.folds[protocols.ENCODER_FOLD]])
     model = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)[1:]
-    evaluate("GRID WER: neural", model, task, tuning=TUNING, errors=True, variants=IDLE)
+    evaluate("GRID WER: neural", model, task, errors=True, variants=IDLE)
 
 
 def speakers():

@@ -13,10 +13,10 @@ _HOMES = {
         *("BlendClassifier", "RejectingClassifier", "adapt", "align", "make_sentence_reader"),
         *("make_word_reader", "tune_weights"),
     ],
-    "embedding": ["GraphEmbeddingClassifier"],
+    "embedding": ["GraphEmbeddingClassifier", "TemplateClassifier"],
     "features": [
         *("AddNoise", "DCTLDAMLLT", "FrameTransformer", "LBPFeatures", "LBPTOPFeatures"),
-        *("LDAMLLT", "LipGeometry", "MFCCFeatures", "StreamVectorizer"),
+        *("LDAMLLT", "LipEncoder", "LipGeometry", "MFCCFeatures", "StreamVectorizer"),
     ],
     "hmm": ["Grammar", "MultiStreamHMMClassifier", "MultiStreamHMMRecognizer"],
     "neural": ["NeuralClassifier", "NeuralEmissions"],

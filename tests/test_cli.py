@@ -125,3 +125,28 @@ def test_names_cannot_steer_a_terminal_or_a_spreadsheet(run, lips, tmp_path):
     command = [sys.executable, "-m", "sklip", "predict", tmp_path / "m", clip, "--csv"]
     out = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert len(out.splitlines()) == 2 and "я" in out.decode()
+
+
+def test_confidence_top_words_and_adapt(run, lips, mouths, tmp_path):
+    model, clip = tmp_path / "m", tmp_path / "more/lulu/1.mp4"
+    write_video(mouths.data[6], clip)
+    run("train", lips, "-o", model, "--cropped")
+    assert "New: lulu" in run("adapt", model, tmp_path / "more", "-o", model)[1]
+    line = json.loads(run("predict", model, clip, "--json")[1])
+    assert line["prediction"] == "lulu" and 0.5 < line["confidence"] <= 1 and "top" not in line
+    cells = run("predict", model, clip, "--top", 2)[1].split("\t")
+    assert cells[1:3] == ["lulu", "lulu"] and float(cells[3]) == line["confidence"] > float(
+        cells[5]
+    )
+    header, row = csv.reader(run("predict", model, clip, "--top", 9, "--csv")[1].splitlines())
+    assert len(header) == len(row) == 8
+
+
+def test_evaluate_leaves_out_a_sitting_and_names_confusions(run, lips, tmp_path):
+    rows = [
+        f"{p},{'mamma' if p.match('speaker1/mama/*') else p.parent.name},{p.parts[-3]}"
+        for p in lips.rglob("*.mp4")
+    ]
+    (tmp_path / "m.csv").write_text("\n".join(["path,label,Session", *rows]))
+    out = run("evaluate", tmp_path / "m.csv", "--cropped")[1]
+    assert "leave one sitting out" in out and "clips: mama and mamma" in out

@@ -54,6 +54,14 @@ CASES = [
     ),
     Case(SMALL_LBP, "pixels", ("radii", (1,)), (GRAPH,)),
     Case(sklip.LBPTOPFeatures(blocks=(2, 1, 2)), "pixels", ("radius", 1), (RIDGE,)),
+    Case(
+        sklip.LipEncoder(),
+        "pixels",
+        ("remove_mean", False),
+        (sklip.StreamVectorizer(remove_mean=False), RIDGE),
+    ),
+    Case(sklip.TemplateClassifier(), "features", ("max_takes", 1)),
+    Case(sklip.NeuralClassifier(n_epochs=30), "features", ("n_epochs", 1)),
     Case(sklip.MFCCFeatures(), "pixels", ("n_coefficients", 2), (GRAPH,)),
     Case(sklip.AddNoise(20, random_state=0), "pixels", ("snr", -20), (sklip.MFCCFeatures(), GRAPH)),
     Case(

@@ -41,8 +41,8 @@ def test_word_readers_read_and_adapt(method, mouths):
     before = reader.predict_proba(clips)
     assert sklip.adapt(reader, clips[::3], y[::3]).score(clips[1::3], y[1::3]) == 1
     np.testing.assert_array_equal(reader.predict_proba(clips), before)
-    with pytest.raises(ValueError, match=r"lack \['fifi', 'lulu'\]"):
-        sklip.adapt(reader, clips[:1], y[:1])
+    # One clip of one word must leave the others to the general reader.
+    assert sklip.adapt(reader, paused[:1], y[:1]).score(paused, y) > 0.75
 
 
 @pytest.mark.parametrize("method", ["hmm", "neural"])
@@ -130,7 +130,7 @@ def test_members_of_a_blend_can_be_searched():
         linear__ridgeclassifier__alpha=9, hmm=sklip.NeuralClassifier()
     )
     assert changed.get_params()["linear__ridgeclassifier__alpha"] == 9
-    assert isinstance(changed.estimators[1][1], sklip.NeuralClassifier)
+    assert isinstance(dict(changed.estimators)["hmm"], sklip.NeuralClassifier)
     assert blend.get_params()["linear__ridgeclassifier__alpha"] != 9
 
 

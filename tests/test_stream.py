@@ -58,7 +58,7 @@ def test_every_form_of_arrays_gives_one_table(X):
 def test_paths_and_missing_cells():
     assert as_table(np.array(["a", "b"])).tolist() == [[Clip("a")], [Clip("b")]]
     frame = pd.DataFrame({"front": [Path("a"), Path("b")], "side": ["c", None]})
-    assert as_table(frame).tolist() == [["a", "c"], ["b", None]]
+    assert as_table(frame).tolist() == [[Clip("a"), Clip("c")], [Clip("b"), None]]
     assert LBPFeatures().fit_transform([CLIPS[0], None])[1, 0] is None
 
 

@@ -8,9 +8,12 @@ from sklip._stream._checks import (
     check_speech,
     check_targets,
     encode_labels,
+    joined_classes,
+    log_priors,
     present_cells,
     single_column,
     speech_error,
+    weighted_rows,
 )
 from sklip._stream._model import DEFAULT_RATE, NO_SPEECH, Clip, Stream, Word, as_clip
 from sklip._stream._table import (
@@ -18,6 +21,7 @@ from sklip._stream._table import (
     Utterances,
     as_column,
     as_table,
+    identity,
     iter_cells,
     map_cells,
     naming,

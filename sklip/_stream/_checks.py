@@ -1,6 +1,6 @@
 """Checks of clips and labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.utils.validation import column_or_1d
 
 from sklip._stream._model import NO_SPEECH, Stream
 from sklip._stream._table import Cell, Utterances, as_table, raise_all, source_of
-from sklip._utils import Array, fold
+from sklip._utils import Array, fold, unify
 from sklip.exceptions import NoSpeechError, SklipError
 
 
@@ -136,3 +136,40 @@ def canonical_order(streams: Sequence[Stream], keys: Array | Sequence[Any]) -> l
         return keys[row], frames.shape, frames[len(frames) // 2].tobytes(), float(frames.sum())
 
     return sorted(range(len(streams)), key=fingerprint)
+
+
+def joined_classes(classes: Array, labels: Array) -> tuple[Array, Array]:
+    """Return the classes with any new labels among them, and the labels in their spelling."""
+    known, given = classes.tolist(), labels.tolist()
+    if isinstance(known[0], str) != isinstance(given[0], str):
+        raise SklipError(
+            f"the reader's labels are like {known[0]!r}, and y has {given[0]!r}.",
+            "Give labels of the same type.",
+        )
+    if isinstance(known[0], str):
+        spelt = {fold(label): label for label in [*unify(given), *known]}
+        given = [label if label in known else spelt[fold(label)] for label in given]
+    return np.unique([*known, *given]), np.array(given)
+
+
+def weighted_rows(sample_weight: ArrayLike | None, n_rows: int) -> tuple[Array, Array]:
+    """Return the rows whose weight is not zero, and their weights."""
+    weights = np.asarray(1 if sample_weight is None else sample_weight, float)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,) or not weights.min() >= 0 < weights.max() < np.inf:
+        raise SklipError(
+            f"sample_weight does not fit the {n_rows} clips.",
+            "Give each a finite weight of 0 or more, not all zero.",
+        )
+    return np.flatnonzero(weights), weights[weights > 0]
+
+
+def log_priors(class_weight: Any, classes: Array) -> Array:
+    """Return what ``class_weight`` adds to logits that treat all classes alike."""
+    if class_weight is None or class_weight == "balanced":
+        return np.zeros(len(classes))
+    if not isinstance(class_weight, Mapping) or not {*class_weight} <= {*classes.tolist()}:
+        raise ValueError(
+            f"class_weight is {class_weight!r}. Give 'balanced', or weights for some of {classes}."
+        )
+    return np.log([max(class_weight.get(label, 1), 1e-300) for label in classes.tolist()])

@@ -117,3 +117,8 @@ def iter_cells(function: Callable[[Any], T], cells: dict[int, Any], **options: A
 def map_cells(function: Callable[[Any], T], cells: Sequence[Cell]) -> list[T | None]:
     """Apply ``function`` to each cell in turn, and pass missing streams on."""
     return [None if c is None else _named(function, c, row) for row, c in enumerate(cells)]
+
+
+def identity(cell: Cell) -> str:
+    """Return a key that sorts rows alike, in whatever order they came."""
+    return cell.digest.hex() if isinstance(cell, Stream) else str(cell)

@@ -1,11 +1,8 @@
-"""What each command of the command line does."""
+"""The commands that learn from labelled clips, and those that look at them first."""
 
-import csv
-import io
-import json
-import os
-import sys
+import re
 from argparse import Namespace
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +12,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 import sklip
-from sklip._media import is_array_file
-from sklip._stream import Clip
 from sklip._utils import Array, in_parallel
+from sklip.cli._inputs import check_output, open_reader, with_rate
 from sklip.cli._reporting import printable, report, worded
 from sklip.datasets import find_clips
-from sklip.exceptions import MissingFileError, SklipError
+from sklip.exceptions import SklipError
 from sklip.roi import MouthROITransformer
 
 _FOLDS = 5
-_BATCH = 64  # clips that are predicted at once
-_FEW = 8  # clips, below which starting workers costs more than it saves
-
-
-def _clip(path: Any, rate: float | None) -> Any:
-    frames = not isinstance(path, Clip) and (os.path.isdir(path) or is_array_file(str(path)))
-    return Clip(path, rate=rate) if rate and frames else path
+_SITTING = re.compile(r"(?i)(sitting|session|day)[\W_]*\w{1,2}$|\d{4}-\d\d-\d\d")
+_CONFUSIONS = 5  # pairs of phrases that are named
 
 
 def _corpus(options: Namespace) -> Bunch:
@@ -54,7 +45,7 @@ def _reader(options: Namespace, sentences: bool) -> Pipeline:
 
 
 def _rows(corpus: Bunch, keep: Array) -> Bunch:
-    columns = {name: corpus[name] for name in ("data", "target", "groups", "splits")}
+    columns = {name: corpus[name] for name in ("data", "target", "groups", "splits", "sittings")}
     return Bunch(**corpus | {name: v if v is None else v[keep] for name, v in columns.items()})
 
 
@@ -76,12 +67,7 @@ def _cropped(corpus: Bunch, reader: Pipeline, skip_bad: bool) -> Bunch:
 
 def train(options: Namespace) -> int:
     """Fit a preset on all the clips, or on their training split, and save it."""
-    if not Path(options.output).absolute().parent.is_dir() or os.path.isdir(options.output):
-        raise MissingFileError(
-            "it cannot be written.",
-            "Give a file name in a folder that exists.",
-            source=options.output,
-        )
+    check_output(options.output)
     corpus = _corpus(options)
     if _is_split(corpus):
         print(
@@ -97,54 +83,16 @@ def train(options: Namespace) -> int:
     return 0
 
 
-def _predictions(reader: Any, clips: list[Any]) -> list[Any]:
-    """Return each clip's words, or its error. One bad file does not hold up the others."""
-    try:
-        return reader.predict(clips).tolist()
-    except SklipError as error:
-        if len(clips) == 1:
-            return [error]
-        return [_predictions(reader, [clip])[0] for clip in clips]
-
-
-def _as_text(cell: object) -> str:
-    """Keep a spreadsheet from running a cell as a formula."""
-    text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def predict(options: Namespace) -> int:
-    """Print a line for each file."""
-    reader, rate, failed = sklip.load(options.model), options.rate, False
-    reader = getattr(reader, "best_estimator_", reader)
-    if not hasattr(reader, "predict"):
-        raise SklipError(
-            "it holds no reader.", "Give a file from `sklip train`.", source=options.model
-        )
-    if isinstance(reader, Pipeline) and isinstance(reader[0], MouthROITransformer):
-        many = len(options.files) >= _FEW
-        reader[0].set_params(
-            n_jobs=options.jobs if many else 1, verbose=int(many and not options.quiet)
-        )
-        rate = rate or getattr(reader[0], "rate_", None)
-    table = csv.writer(sys.stdout, lineterminator="\n")
-    if options.format == "csv":
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        table.writerow(["file", "prediction"])
-    for first in range(0, len(options.files), _BATCH):
-        files = options.files[first : first + _BATCH]
-        for file, words in zip(files, _predictions(reader, [_clip(f, rate) for f in files])):
-            if isinstance(words, SklipError):
-                failed = True
-                report(words)
-            elif options.format == "csv":
-                table.writerow([_as_text(file), _as_text(words)])
-            elif options.format == "json":
-                print(json.dumps({"file": file, "prediction": words}))
-            else:
-                print(f"{printable(file)}\t{printable(words)}")
-    return int(failed)
+def adapt(options: Namespace) -> int:
+    """Save a copy of a reader that has also learned from some more clips."""
+    check_output(options.output)
+    reader, corpus = open_reader(options), _corpus(options)
+    adapted = sklip.adapt(reader, corpus.data, corpus.target)
+    sklip.save(adapted, options.output)
+    print(f"Learned from {len(corpus.data)} clips, and saved to {printable(options.output)}.")
+    if new := sorted({*getattr(adapted, "classes_", ())} - {*getattr(reader, "classes_", ())}):
+        print(printable(f"New: {', '.join(map(str, new))}"))
+    return 0
 
 
 def _is_split(corpus: Bunch) -> bool:
@@ -156,14 +104,17 @@ def _protocol(corpus: Bunch) -> tuple[str, Array]:
     if _is_split(corpus):
         return "train on the clips marked train, and test on the others", corpus.splits
     if corpus.groups is not None and len(set(corpus.groups)) > 1:
-        return f"leave one speaker out, over {len(set(corpus.groups))} speakers", corpus.groups
+        kind = "sitting" if all(map(_SITTING.match, corpus.groups)) else "speaker"
+        return f"leave one {kind} out, over {len(set(corpus.groups))} {kind}s", corpus.groups
+    if corpus.sittings is not None and len(set(corpus.sittings)) > 1:
+        return f"leave one sitting out, over {len(set(corpus.sittings))} sittings", corpus.sittings
     order = np.random.default_rng(0).permutation(len(corpus.target))
     if not corpus.transcripts:
         if np.unique(corpus.target, return_counts=True)[1].min() < 2:
             raise SklipError("a word has only one clip, so it cannot be held out.", "Add more.")
         order = order[np.argsort(corpus.target[order], kind="stable")]
     folds = np.char.add("fold ", (1 + np.argsort(order) % _FOLDS).astype(str))
-    return f"{len(set(folds))} shuffled folds, which say nothing of new speakers", folds
+    return f"{len(set(folds))} shuffled folds, which say nothing of new speakers or days", folds
 
 
 def evaluate(options: Namespace) -> int:
@@ -192,6 +143,10 @@ def evaluate(options: Namespace) -> int:
     for name in names:
         print(f"{printable(name)}: {figure(folds == name)}")
     print(f"All {tested.sum()} clips: {figure(tested)}")
+    wrong = tested & (heard != y) & (not corpus.transcripts)
+    for pair, n in Counter(map(frozenset, zip(y[wrong], heard[wrong]))).most_common(_CONFUSIONS):
+        names_of_pair = printable(" and ".join(sorted(pair)))
+        print(f"Confused in {n} of {np.isin(y[tested], [*pair]).sum()} clips: {names_of_pair}")
     return 0
 
 
@@ -206,7 +161,7 @@ def check(options: Namespace) -> int:
     if not clips or any(clip.parent != root and clip != root for clip in clips):
         corpus = _corpus(options)
         clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
-    clips = [_clip(clip, options.rate) for clip in clips]
+    clips = [with_rate(clip, options.rate) for clip in clips]
     problems = _reader(options, sentences)[0].screen(clips)[1]
     for problem in problems.values():
         print(worded(problem))
@@ -219,7 +174,7 @@ def preview(options: Namespace) -> int:
     from sklip.plotting import TrackDisplay
 
     output = options.output or f"{Path(options.file).absolute().stem}-preview.png"
-    display = TrackDisplay.from_estimator(_mouths(options), _clip(options.file, options.rate))
+    display = TrackDisplay.from_estimator(_mouths(options), with_rate(options.file, options.rate))
     display.figure_.savefig(output, dpi=110)
     print(f"Saved {printable(output)}.")
     return 0

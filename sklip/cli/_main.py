@@ -4,6 +4,7 @@ import argparse
 import atexit
 import contextlib
 import gc
+import importlib
 import io
 import os
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from sklip import __version__
 from sklip.cli._reporting import report
 
+_HOMES = {"predict": "_reading"}
 _CLIPS = "a tree of label/clip or speaker/label/clip, or a CSV manifest"
 
 
@@ -20,6 +22,12 @@ def _positive(text: str) -> float:
     if not 0 < float(text) < float("inf"):
         raise argparse.ArgumentTypeError("give a number above 0")
     return float(text)
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number above 0")
+    return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -61,10 +69,18 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("model", metavar="MODEL")
     predict.add_argument("files", metavar="FILE", nargs="+")
     predict.add_argument("--format", choices=["text", "json", "csv"], default="text")
+    predict.add_argument(
+        "--top", type=_count, metavar="N", help="add the N likeliest words, with their confidence"
+    )
     for form in ("json", "csv"):
         predict.add_argument(
             f"--{form}", dest="format", action="store_const", const=form, help=f"as --format {form}"
         )
+    adapt = commands.add_parser("adapt", parents=[common], help="teach a reader a few more clips")
+    adapt.add_argument("model", metavar="MODEL")
+    adapt.add_argument("folder", metavar="CLIPS", help=_CLIPS)
+    adapt.add_argument("-o", "--output", required=True, metavar="NEW")
+    adapt.set_defaults(sentences=False)
     commands.add_parser("evaluate", parents=[reader], help="cross-validate a reader")
     check = commands.add_parser("check", parents=[labels], help="list the clips that would fail")
     check.add_argument("folder", metavar="FOLDER", help="any folder of clips, or a CSV manifest")
@@ -94,11 +110,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _uncollected() if arguments is None else contextlib.nullcontext():
-            from sklip.cli import _commands
+            module = importlib.import_module(
+                f"sklip.cli.{_HOMES.get(options.command, '_commands')}"
+            )
 
         with warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: report(text, "warning")
-            return getattr(_commands, options.command)(options)
+            return getattr(module, options.command)(options)
     except BrokenPipeError:  # The reader of our output, such as head, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

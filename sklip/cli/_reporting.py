@@ -1,7 +1,10 @@
 """Errors, as the command line words them."""
 
+import csv
+import io
 import re
 import sys
+from collections.abc import Iterable
 
 from sklip.exceptions import GapError, NoFaceError, SklipError, WholeFaceError
 
@@ -30,3 +33,16 @@ def report(problem: object, kind: str = "error") -> None:
     """Print an error or a warning."""
     for each in (problem, *getattr(problem, "others", ())):
         print(f"{kind}: {worded(each)}", file=sys.stderr)
+
+
+def print_row(cells: Iterable[object]) -> None:
+    """Print a row of CSV, in UTF-8."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    csv.writer(sys.stdout, lineterminator="\n").writerow(map(spreadsheet_text, cells))
+
+
+def spreadsheet_text(cell: object) -> str:
+    """Keep a spreadsheet from running a cell as a formula."""
+    text = printable(cell)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -27,6 +27,7 @@ _NAMES = {
     "label": ("(?:word|class)(?:name|label)?|label(?:s|name)?", "target|category|phrase|command"),
     "transcript": ("transcript(?:s|ion)?|text|sentence|words",),
     "speaker": (f"(?:id)?(?:{_PERSON})(?:s|id|no|nr|num|number|code|name)?",),
+    "sitting": ("(?:sitting|session|day|date)(?:id|no|nr|num|number|name)?",),
     "split": ("(?:data|dataset)?(?:split|subset|partition)|set",),
     "start": (f"{_OF}(?:{_START}|beg|from|[tx]min){_IN}",),
     "end": (f"{_OF}(?:{_END}|to|[tx]max){_IN}",),
@@ -80,7 +81,7 @@ def _choose(file: Path, role: str, table: dict[str, list[str]]) -> str | None:
         return any(re.search(r"\d" if role in _TIMES else ".", cell) for cell in table[name])
 
     names = list(filter(fits, _named(role, list(table))))
-    for other in names[1:] if role != "path" else ():
+    for other in names[1:] if role not in ("path", "sitting") else ():
         # A speaker's number and name say the same, if they pair off.
         ours, theirs = (list(map(fold, table[name])) for name in (names[0], other))
         if not len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs))):

@@ -132,8 +132,8 @@ def load_folder(path: str | os.PathLike[str], *, rate: float | None = None) -> B
         folder of numbered frames, or a .npy or .npz file. A level of splits, such as ``train``
         and ``test``, may lie at any depth. Levels with only one folder are passed through, and
         hidden files are passed over. Or a CSV manifest, with the columns ``path`` and either
-        ``label`` or ``transcript``, and optionally ``speaker``, ``split``, ``start`` and ``end``
-        in seconds, ``audio``, and further columns of videos.
+        ``label`` or ``transcript``, and optionally ``speaker``, ``sitting``, ``split``,
+        ``start`` and ``end`` in seconds, ``audio``, and further columns of videos.
     rate : float, optional
         Frames a second of the folders of frames and of the arrays. By default 25.
 
@@ -142,8 +142,8 @@ def load_folder(path: str | os.PathLike[str], *, rate: float | None = None) -> B
     Bunch
         ``data``: paths, or `Clip` objects where a path is not enough; one column for each of
         ``views`` if there are several. ``target``: strings. ``groups``: speakers, or None.
-        ``splits``: "train", "val" or "test" for each clip, or None. ``transcripts``: whether the
-        manifest called its targets that.
+        ``splits``: "train", "val" or "test" for each clip, or None. ``sittings``: that column,
+        or None. ``transcripts``: whether the manifest called its targets that.
     """
     root = Path(path)
     if root.is_file():
@@ -159,6 +159,7 @@ def load_folder(path: str | os.PathLike[str], *, rate: float | None = None) -> B
     corpus = Bunch(
         data=np.array(data, dtype=object),
         **_read_tree(root, clips),
+        sittings=None,
         views=["path"],
         transcripts=False,
     )

@@ -159,6 +159,7 @@ def read_manifest(file: Path, rate: float | None) -> Bunch:
         data=data if len(views) > 1 else data[:, 0],
         target=np.array(said),
         groups=np.array(unify(cells["speaker"])) if "speaker" in cells else None,
+        sittings=np.array(unify(cells["sitting"])) if "sitting" in cells else None,
         splits=np.array(list(map(split_of, cells["split"]))) if "split" in cells else None,
         views=["path", *(view.lower() for view in views[1:])],
         transcripts="transcript" in cells,

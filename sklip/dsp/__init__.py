@@ -1,7 +1,9 @@
 """Signal processing on plain arrays, time first."""
 
 from sklip.dsp._activity import excursion, loud_span, speech_span, thumbnails
+from sklip.dsp._convnet import convolve, local_contrast
 from sklip.dsp._dct import dct_coefficients
+from sklip.dsp._dtw import dtw_distances, dtw_path
 from sklip.dsp._image import as_grey, as_pixels, halve, resize
 from sklip.dsp._lbp import N_CODES, lbp_codes, lbp_histograms, lbp_top
 from sklip.dsp._lda import class_sums, lda, lda_mllt, mllt
@@ -26,7 +28,10 @@ __all__ = [
     "at_rate",
     "bridged",
     "class_sums",
+    "convolve",
     "dct_coefficients",
+    "dtw_distances",
+    "dtw_path",
     "excursion",
     "halve",
     "interpolate",
@@ -35,6 +40,7 @@ __all__ = [
     "lbp_top",
     "lda",
     "lda_mllt",
+    "local_contrast",
     "loud_span",
     "mfcc",
     "mllt",

@@ -1,5 +1,6 @@
-"""Lipreading by graph embedding (Zhou, Zhao and Pietikäinen 2010)."""
+"""Words as curves in a space of features: Zhou's graph embedding, and warped templates."""
 
 from sklip.embedding._classifier import GraphEmbeddingClassifier
+from sklip.embedding._templates import TemplateClassifier
 
-__all__ = ["GraphEmbeddingClassifier"]
+__all__ = ["GraphEmbeddingClassifier", "TemplateClassifier"]

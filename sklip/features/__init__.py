@@ -1,6 +1,7 @@
 """Transformers from crops and sound to features."""
 
 from sklip.features._dct import DCTLDAMLLT
+from sklip.features._encoder import LipEncoder
 from sklip.features._generic import FrameTransformer, StreamVectorizer
 from sklip.features._geometry import LipGeometry
 from sklip.features._lbp import LBPFeatures, LBPTOPFeatures
@@ -15,6 +16,7 @@ __all__ = [
     "FrameTransformer",
     "LBPFeatures",
     "LBPTOPFeatures",
+    "LipEncoder",
     "LipGeometry",
     "MFCCFeatures",
     "StreamVectorizer",

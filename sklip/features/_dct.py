@@ -49,6 +49,9 @@ class DCTLDAMLLT(SupervisedProjection):
         How far the within-class covariances move towards a sphere, from 0 to 1.
     normalize : bool, default=False
         Also divide each clip's coefficients by their spread, which evens out contrast.
+    mirror : bool, default=False
+        Choose only among the cosines that a mirror leaves as they are. That evens out light from
+        one side. It is for frontal views.
     use_audio : bool, default=True
         Align the training clips by their soundtracks, where those prove to hold their words.
 
@@ -88,6 +91,7 @@ class DCTLDAMLLT(SupervisedProjection):
         rate: float = 100.0,
         shrinkage: float = 0.01,
         normalize: bool = False,
+        mirror: bool = False,
         use_audio: bool = True,
     ) -> None:
         self.n_components = n_components
@@ -97,6 +101,7 @@ class DCTLDAMLLT(SupervisedProjection):
         self.rate = rate
         self.shrinkage = shrinkage
         self.normalize = normalize
+        self.mirror = mirror
         self.use_audio = use_audio
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
@@ -140,6 +145,8 @@ class DCTLDAMLLT(SupervisedProjection):
         order = canonical_order(present, [0] * len(present))
         some = [present[i] for i in order[:: -(-len(present) // _ENERGY_CLIPS)]]
         energy = np.sum([dct_coefficients(c.frames[spoken(c)]).var(axis=0) for c in some], axis=0)
+        if self.mirror:
+            energy.reshape(self.frame_shape_)[:, 1::2] = -1
         self.coefficients_ = np.argsort(-energy, kind="stable")[: self.n_coefficients]
 
     def _check_shape(self, clip: Stream) -> None:

@@ -33,6 +33,8 @@ class LBPFeatures(StatelessTransformer):
     radii : tuple of int, default=(2, 3)
         The distances of the neighbours in pixels.
     blocks : (rows, columns), default=(5, 5)
+    mirror : bool, default=False
+        Average with the mirror image's histograms.
 
     Attributes
     ----------
@@ -53,10 +55,15 @@ class LBPFeatures(StatelessTransformer):
     """
 
     def __init__(
-        self, *, radii: tuple[int, ...] = (2, 3), blocks: tuple[int, int] = (5, 5)
+        self,
+        *,
+        radii: tuple[int, ...] = (2, 3),
+        blocks: tuple[int, int] = (5, 5),
+        mirror: bool = False,
     ) -> None:
         self.radii = radii
         self.blocks = blocks
+        self.mirror = mirror
 
     def _check_parameters(self) -> None:
         check_counts(self.radii, "radii")
@@ -65,7 +72,11 @@ class LBPFeatures(StatelessTransformer):
     def _transform_one(self, cell: Stream | Clip) -> Stream:
         clip = grey_clip(cell)
         _check_fits(clip, self.blocks)
-        return clip.replace(frames=frozen(lbp_histograms(clip.frames, self.radii, self.blocks)))
+        histograms = lbp_histograms(clip.frames, self.radii, self.blocks)
+        if self.mirror:
+            histograms += lbp_histograms(clip.frames[:, :, ::-1], self.radii, self.blocks)
+            histograms /= 2
+        return clip.replace(frames=frozen(histograms))
 
 
 class LBPTOPFeatures(StatelessTransformer):

@@ -91,6 +91,8 @@ class LDAMLLT(SupervisedProjection):
         Frames to splice each way. The paper's audio features use 5.
     shrinkage : float, default=0.01
         How far the within-class covariance moves towards a sphere, from 0 to 1.
+    use_audio : bool, default=True
+        Align the training clips by their soundtracks, where those prove to hold their words.
 
     Attributes
     ----------
@@ -120,11 +122,17 @@ class LDAMLLT(SupervisedProjection):
     """
 
     def __init__(
-        self, n_components: int = 60, *, context: int = 0, shrinkage: float = 0.01
+        self,
+        n_components: int = 60,
+        *,
+        context: int = 0,
+        shrinkage: float = 0.01,
+        use_audio: bool = True,
     ) -> None:
         self.n_components = n_components
         self.context = context
         self.shrinkage = shrinkage
+        self.use_audio = use_audio
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Learn the projection from features, and from labels or transcripts."""
@@ -137,7 +145,7 @@ class LDAMLLT(SupervisedProjection):
         self.rate_ = max(float(np.median([s.rate for s in column])) for column in columns)
         moments = [_moments(column) for column in columns]
         self.mean_, self.scale_ = map(np.concatenate, zip(*moments))
-        alignment = frame_classes(self._joined(table), y, self.rate_, self)
+        alignment = frame_classes(self._joined(table), y, self.rate_, self, self.use_audio)
         clips = [row.present[0].frames for row in alignment.rows]
         self.components_ = projection(
             clips, alignment, self.rate_, self.context, self.n_components, self.shrinkage

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._stream import DEFAULT_RATE, Utterances, check_targets, encode_labels
+from sklip._stream import DEFAULT_RATE, Utterances, check_targets, encode_labels, identity
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_streams
 from sklip.hmm._gaussians import GaussianEmissions
@@ -15,8 +15,10 @@ from sklip.hmm._model import MultiStreamHMM
 from sklip.hmm._utterance import first_cell
 from sklip.hmm.decoding import Graph, rival_graph
 
-# Frames overlap and are far from independent, so a whole clip counts as only so many.
-_EFFECTIVE_FRAMES = 0.8
+# The spread of the training clips' logits at which probabilities are about right: with one take
+# a word, and with very many. A model of few takes is far too sure of them.
+_SPREADS = 2.6, 4.0
+_SPREAD_CLIPS = 40
 
 
 class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
@@ -59,6 +61,8 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
         Has ``n_states``, and each word's ``states``.
     emissions_ : list of Emissions
     rate_ : float
+    sharpness_ : float
+        What turns log-likelihoods a frame into the logits of `predict_proba`.
     n_guided_ : int
         The training clips that were aligned by their soundtracks.
     n_features_in_ : int
@@ -94,15 +98,24 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
         emissions = GaussianEmissions()
         self.topology_, emissions.mixtures_ = adopt([models[label] for label in sorted(models)])
         self.emissions_, self.tuned_weights_ = [emissions], np.ones(1)
+        self.sharpness_ = 0.8
         self.rate_, self.n_guided_, self.n_features_in_ = float(rate), 0, 1
         return self
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
         """Train a model for each class, from a table of ``(T, d)`` features."""
         table = validate_streams(self, X, reset=True)
-        classes, _ = encode_labels(y, [first_cell(row) for row in table], self)
+        classes, labels = encode_labels(y, [first_cell(row) for row in table], self)
         self._fit(table, self._transcripts(y, table), [str(label) for label in classes])
         self.classes_ = classes
+        order = sorted(
+            range(len(table)), key=lambda i: (labels[i], identity(first_cell([*table[i]])))
+        )
+        order = order[:: -(-len(order) // _SPREAD_CLIPS)]
+        some = X.iloc[order] if hasattr(X, "iloc") else table[order]
+        spread = _SPREADS[1] - (_SPREADS[1] - _SPREADS[0]) * len(classes) / len(labels)
+        self.sharpness_ = 1.0
+        self.sharpness_ = float(spread / (self._logits(some).std() + 1e-3))
         return self
 
     def log_likelihoods(self, X: Utterances) -> Array:
@@ -111,7 +124,7 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
 
     def _logits(self, X: Utterances) -> Array:
         scores, lengths = self._scores(X)
-        return (scores - scores.mean(axis=1, keepdims=True)) / lengths[:, None] * _EFFECTIVE_FRAMES
+        return (scores - scores.mean(axis=1, keepdims=True)) / lengths[:, None] * self.sharpness_
 
     def _scores(self, X: Utterances) -> tuple[Array, Array]:
         rows = self._rows(X)

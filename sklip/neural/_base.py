@@ -9,29 +9,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._media import centred, grey_clip, spoken
+from sklip._media import centred, feature_streams, frames_of, grey_clip, spoken
 from sklip._stream import Cell, Stream, check_speech, map_cells
 from sklip._utils import Array
-from sklip.dsp import resize
+from sklip.dsp import resize, sample, ticks
+from sklip.features import LipEncoder
 from sklip.neural._config import NetworkConfig
 
 _MOST_BATCHES = 8000  # keeps a default fit within ten minutes of one core
 _LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 16)  # A shadow then only adds.
-
-
-def mouth_clips(cells: Sequence[Cell]) -> list[Any]:
-    """Return the cells as grey Streams with their speech marked. None stays None."""
-    clips = map_cells(grey_clip, cells)
-    check_speech(clips, still=True)
-    return clips
-
-
-def movement(clip: Stream, config: NetworkConfig) -> Array:
-    """Return small float frames, less the face's mean look, at unit spread."""
-    span = spoken(clip)
-    small = np.stack([resize(frame, config.source) for frame in clip.frames])
-    frames = centred(_LOG_LEVELS[small], span)
-    return frames / (frames[span].std() + np.float32(0.5))
 
 
 class NetworkEstimator(BaseEstimator):
@@ -47,6 +33,7 @@ class NetworkEstimator(BaseEstimator):
         n_epochs: int | None = None,
         learning_rate: float = 0.016,
         mirror: bool = True,
+        encoder: bool = True,
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = 0,
         verbose: int = 0,
@@ -54,9 +41,41 @@ class NetworkEstimator(BaseEstimator):
         self.n_epochs = n_epochs
         self.learning_rate = learning_rate
         self.mirror = mirror
+        self.encoder = encoder
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
+
+    def _streams(self, cells: Sequence[Cell]) -> list[Any]:
+        """Return the cells as grey crops or as features, whichever was fitted. None stays None."""
+        clips = map_cells(frames_of, cells)
+        first = next((clip for clip in clips if clip is not None), None)
+        width = getattr(self, "width_", first.shape[1] if first and first.frames.ndim == 2 else 0)
+        clips = feature_streams(clips, width) if width else map_cells(grey_clip, clips)
+        check_speech(clips, still=True)
+        return clips
+
+    def _take_inputs(self, first: Stream) -> None:
+        """Settle what the network will see, from one training clip."""
+        self.width_ = first.shape[1] if first.frames.ndim == 2 else 0
+        self.encoder_ = LipEncoder().fit([first]) if self.encoder and not self.width_ else None
+        self.n_inputs_ = (
+            self.encoder_.transform([first])[0, 0].shape[1] if self.encoder_ else self.width_
+        )
+
+    def _inputs(self, clip: Stream) -> Array:
+        """Return a row a frame: small pixels and features, each less its mean, at unit spread."""
+        span, parts = spoken(clip), []
+        if not self.width_:
+            small = np.stack([resize(frame, self._config.source) for frame in clip.frames])
+            pixels = centred(_LOG_LEVELS[small], span).reshape(len(clip), -1)
+            parts.append(pixels / (pixels[span].std() + np.float32(0.5)))
+        if self.n_inputs_:
+            source = self.encoder_.transform([clip])[0, 0] if self.encoder_ else clip
+            frames = sample(source.frames.astype("f"), source.rate, ticks(clip.duration, clip.rate))
+            frames = centred(frames, span)
+            parts.append(frames / (frames[span].std() + np.float32(1e-12)))
+        return np.hstack(parts)
 
     def _train(
         self,

@@ -18,15 +18,14 @@ from sklip._stream import (
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_stream
 from sklip.dsp import interpolate, stretch
-from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
+from sklip.neural._base import NetworkEstimator, shuffled
 from sklip.neural._config import NetworkConfig
 
 _BATCH = 16
-_CONFIG = NetworkConfig(size=(24, 32), dilations=(1, 2, 4, 1), steps=0)
 
 
 class NeuralClassifier(StreamClassifier, NetworkEstimator):
-    """Classify isolated words by a small convolutional network on mouth crops.
+    """Classify isolated words by a small convolutional network on mouth crops or features.
 
     Each clip's speech is stretched to one length, so clips may be of any length and size.
 
@@ -38,6 +37,8 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         The peak of the schedule.
     mirror : bool, default=True
         Also learn from, and predict with, mirror images. Turn it off for profiles.
+    encoder : bool, default=True
+        Start from the features of `LipEncoder` as well as from the pixels of crops.
     device : str, default="cpu"
         A PyTorch device, such as ``"cuda"``. On a machine that lacks it, a fitted network runs
         on the CPU.
@@ -55,14 +56,18 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         Always 1.
     """
 
-    _config = _CONFIG
+    @property
+    def _config(self) -> NetworkConfig:
+        return NetworkConfig((0, 0) if self.width_ else (24, 32), (1, 2, 4, 1), 0, self.n_inputs_)
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
-        """Train the network on mouth crops."""
+        """Train the network."""
+        self.__dict__.pop("width_", None)
         clips = self._clips(X, reset=True)
+        self._take_inputs(clips[0])
         classes, labels = encode_labels(y, clips, self)
         order = canonical_order(clips, labels)
-        speech, labels = [_speech(clips[i]) for i in order], labels[order]
+        speech, labels = [self._speech(clips[i]) for i in order], labels[order]
         seconds = np.median([len(frames) / clips[i].rate for frames, i in zip(speech, order)])
         self.n_frames_ = int(np.clip(round(16 * seconds), 12, 48))
 
@@ -79,19 +84,17 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
 
     def _logits(self, X: Utterances) -> Array:
         clips = self._clips(X, reset=False)
-        return np.array([self._outputs(stretch(_speech(c), self.n_frames_)) for c in clips])
+        return np.array([self._outputs(stretch(self._speech(c), self.n_frames_)) for c in clips])
+
+    def _speech(self, clip: Stream) -> Array:
+        return self._inputs(clip)[spoken(clip)]
 
     def _clips(self, X: Utterances, *, reset: bool) -> list[Stream]:
         cells = validate_stream(self, X, reset=reset)
         check_present(cells, self)
-        clips = mouth_clips(cells)
+        clips = self._streams(cells)
         check_moving(clips)
         return clips
-
-
-def _speech(clip: Stream) -> Array:
-    speech = clip.replace(frames=clip.frames[spoken(clip)], speech=(0, clip.duration))
-    return movement(speech, _CONFIG)
 
 
 def _warped(frames: Array, length: int, rng: np.random.Generator) -> Array:

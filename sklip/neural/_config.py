@@ -6,9 +6,10 @@ from typing import NamedTuple
 class NetworkConfig(NamedTuple):
     """What a network sees, how far it looks in time, and how often it answers."""
 
-    size: tuple[int, int]  # pixels, each a multiple of 8
+    size: tuple[int, int]  # pixels, each a multiple of 8; (0, 0) for none
     dilations: tuple[int, ...]
     steps: int  # outputs a frame, or 0 for one a clip
+    n_features: int  # a frame, which follow the pixels in its row
 
     @property
     def source(self) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from sklip._stream import Cell, Stream
 from sklip._utils import Array
 from sklip.dsp import nearest, sample
 from sklip.hmm import Emissions
-from sklip.neural._base import NetworkEstimator, mouth_clips, movement, shuffled
+from sklip.neural._base import NetworkEstimator, shuffled
 from sklip.neural._config import NetworkConfig
 
 _RATE = 25  # frames a second that the network sees
@@ -22,14 +22,14 @@ _SCALE = 3.0  # brings the scores near those of Gaussians, so that penalties and
 class NeuralEmissions(Emissions, NetworkEstimator):
     """Score HMM states by a small convolutional network on mouth crops.
 
-    Pass it as ``emissions=`` to either HMM, whose stream is then the crops themselves. It
+    Pass it as ``emissions=`` to either HMM, whose stream is then the crops, or features. It
     learns from the HMM's first alignment. Grammars, alignment and fusion work as with Gaussians.
 
     Parameters
     ----------
     n_epochs : int, optional
         Passes over the clips. By default about 36 for 640 short sentences, and more for fewer.
-    learning_rate, mirror, device, random_state, verbose
+    learning_rate, mirror, encoder, device, random_state, verbose
         As in `NeuralClassifier`.
 
     Attributes
@@ -42,11 +42,11 @@ class NeuralEmissions(Emissions, NetworkEstimator):
 
     @property
     def _config(self) -> NetworkConfig:
-        return NetworkConfig(self.size_, self.dilations_, _STEPS)
+        return NetworkConfig(self.size_, self.dilations_, _STEPS, self.n_inputs_)
 
     def check(self, cells: Sequence[Cell]) -> list[Stream | None]:
-        """Return a column of grey mouth crops."""
-        return mouth_clips(cells)
+        """Return a column of grey mouth crops, or of features."""
+        return self._streams(cells)
 
     def fit(
         self,
@@ -56,8 +56,9 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         n_states: int,
     ) -> Self:
         """Train the network to tell the state at each of ``times``."""
-        shape = np.median([stream.shape[1] / stream.shape[2] for stream in streams])
-        self.size_ = 8 * int(np.clip(round(4 * shape), 3, 5)), 32
+        self._take_inputs(streams[0])
+        shape = np.median([stream.shape[1] / stream.shape[-1] for stream in streams])
+        self.size_ = (0, 0) if self.width_ else (8 * int(np.clip(round(4 * shape), 3, 5)), 32)
         # A short reach in time keeps the network from learning the training sentences by heart.
         self.dilations_ = (1, 1, 1)
         counts = np.bincount(np.concatenate(paths), minlength=n_states) + 1
@@ -77,7 +78,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         # The network's frames keep to a grid of the clip's own, wherever the speech starts.
         first, last = np.floor(times[[0, -1]] * _RATE)
         moments = (np.arange(first, last + 1) + 0.5) / _RATE
-        seen = sample(movement(stream, self._config), stream.rate, moments)
+        seen = sample(self._inputs(stream), stream.rate, moments)
         scores = self._outputs(seen)[:, states] - _PRIOR_POWER * self.log_priors_[states]
         return np.ascontiguousarray(
             _SCALE * sample(scores, _STEPS * _RATE, times - first / _RATE).T
@@ -91,7 +92,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         n_states: int,
         start: dict[str, Array] | None,
     ) -> None:
-        clips = [movement(stream, self._config) for stream in streams]
+        clips = [self._inputs(stream) for stream in streams]
         lengths = np.array([(t[-1] - t[0]) * _RATE + 1 for t in times])
         piece = int(np.clip(np.median(lengths), 4, _PIECE))
         owners = np.repeat(np.arange(len(clips)), np.ceil(lengths / piece).astype(int))

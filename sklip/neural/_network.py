@@ -22,13 +22,17 @@ _DROPOUT, _WEIGHT_DECAY, _LABEL_SMOOTHING = 0.15, 0.05, 0.1
 _LEAST_WARM_UP = 20  # batches; a very short run that rose faster would be unstable
 _SLACK = 4  # outputs each way within which a state still counts as right
 
-#: Clips ``(batch, time, height, width)``, and their classes ``(batch,)`` or ``(batch, steps)``.
+#: Clips ``(batch, time, values)``, and their classes ``(batch,)`` or ``(batch, steps)``.
 Batch = tuple[Array, Array]
 
 
 def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=1, bias=False)
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+
+
+def _dense(inputs: int) -> list[nn.Module]:
+    return [nn.Linear(inputs, _WIDTH, bias=False), nn.BatchNorm1d(_WIDTH), nn.ReLU()]
 
 
 class _Dropout(nn.Module):
@@ -44,20 +48,22 @@ class _Dropout(nn.Module):
 
 
 class LipNetwork(nn.Module):
-    """Two strided convolutions on each frame, then residual dilated ones over time."""
+    """Layers on each frame's pixels and features, then residual dilated convolutions over time."""
 
     def __init__(self, n_outputs: int, config: NetworkConfig) -> None:
         super().__init__()
         self.config = config
-        self.frame = nn.Sequential(
-            *_stage(3, 32, 6, 4),
-            *_stage(32, 48, 4, 2),
-            nn.Flatten(),
-            _Dropout(),
-            nn.Linear(48 * config.size[0] * config.size[1] // 64, _WIDTH, bias=False),
-            nn.BatchNorm1d(_WIDTH),
-            nn.ReLU(),
-        )
+        self.frame = self.features = None
+        if config.size[0]:
+            self.frame = nn.Sequential(
+                *_stage(3, 32, 6, 4),
+                *_stage(32, 48, 4, 2),
+                nn.Flatten(),
+                _Dropout(),
+                *_dense(48 * config.size[0] * config.size[1] // 64),
+            )
+        if config.n_features:
+            self.features = nn.Sequential(_Dropout(), _Dropout(), *_dense(config.n_features))
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.Conv1d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation, bias=False),
@@ -69,12 +75,20 @@ class LipNetwork(nn.Module):
         )
         self.head = nn.Linear(_WIDTH, n_outputs * max(1, config.steps))
 
-    def forward(self, clips: Tensor) -> Tensor:
-        n, t = clips.shape[:2]
-        change = torch.diff(clips, dim=1, prepend=clips[:, :1], append=clips[:, -1:])
-        pixels = torch.stack([clips, change[:, :-1], change[:, 1:]], dim=-1).flatten(0, 1)
-        pixels = 2 * functional.softsign(pixels)  # Teeth and shadows must not drown the lips.
-        hidden = self.frame(pixels.permute(0, 3, 1, 2)).view(n, t, -1).transpose(1, 2)
+    def forward(self, rows: Tensor, matrices: Array) -> Tensor:
+        """Score ``(n, T, pixels + features)``, with each clip's pixels cut by its affine map."""
+        (n, t), split, parts = rows.shape[:2], rows.shape[2] - self.config.n_features, []
+        if self.frame is not None:
+            clips = _views(
+                rows[..., :split].unflatten(2, self.config.source), matrices, self.config.size
+            )
+            change = torch.diff(clips, dim=1, prepend=clips[:, :1], append=clips[:, -1:])
+            pixels = torch.stack([clips, change[:, :-1], change[:, 1:]], dim=-1).flatten(0, 1)
+            pixels = 2 * functional.softsign(pixels)  # Teeth and shadows must not drown the lips.
+            parts.append(self.frame(pixels.permute(0, 3, 1, 2)))
+        if self.features is not None:
+            parts.append(self.features(rows[..., split:].flatten(0, 1)))
+        hidden = sum(parts[1:], parts[0]).view(n, t, -1).transpose(1, 2)
         for block in self.blocks:
             hidden = hidden + block(hidden)
         if not self.config.steps:
@@ -180,10 +194,9 @@ def train(
             share = min(7 * done, (1 - done) * 7 / 6, (step + 0.5) / _LEAST_WARM_UP)
             optimiser.param_groups[0]["lr"] = learning_rate * share
             clips, classes = (torch.as_tensor(part, device=place) for part in next(batches))
-            clips = _views(clips, _random_views(len(clips), mirror, rng), network.config.size)
-            gains = torch.randn(len(clips), 1, 1, 1, generator=generator, device=place)
-            clips *= torch.exp(0.15 * gains)
-            loss = _loss(network(clips), classes)
+            gains = torch.randn(len(clips), 1, 1, generator=generator, device=place)
+            views = _random_views(len(clips), mirror, rng)
+            loss = _loss(network(clips * torch.exp(0.15 * gains), views), classes)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -201,5 +214,10 @@ def log_probabilities(network: LipNetwork, clip: Array, mirror: bool) -> Array:
     matrices = np.array([[[side, 0, 0], [0, 1, 0]] for side in (1, -1)[: 1 + mirror]])
     with torch.inference_mode():
         pixels = torch.tensor(clip, device=network.head.weight.device)
-        views = _views(pixels.expand(len(matrices), *clip.shape), matrices, network.config.size)
-        return network(views).log_softmax(-1).mean(dim=0).cpu().numpy()
+        return (
+            network(pixels.expand(len(matrices), *clip.shape), matrices)
+            .log_softmax(-1)
+            .mean(dim=0)
+            .cpu()
+            .numpy()
+        )

@@ -41,10 +41,30 @@ def _from_format_1(name: str, state: dict[str, Any]) -> None:
 
 def _from_format_2(name: str, state: dict[str, Any]) -> None:
     _from_format_1(name, state)  # Adapted blends, and older models saved again, lacked those too.
-    if name == "NeuralEmissions" and "_dilations" in state:
-        state["dilations_"] = state.pop("_dilations")
-    elif name == "MouthROITransformer" and "_automatic" in state:
-        state["automatic_detector"] = state.pop("_automatic")
+    if name in ("NeuralClassifier", "NeuralEmissions"):
+        state["encoder"] = False
+        if "weights_" in state:
+            state.update(encoder_=None, width_=0, n_inputs_=0)
+        if "_dilations" in state:
+            state["dilations_"] = state.pop("_dilations")
+    elif name == "MouthROITransformer":
+        state["register"] = False
+        if "rate_" in state:
+            state.update(locator_=None, reference_=None, slack_=0.0)
+        if "_automatic" in state:
+            state["automatic_detector"] = state.pop("_automatic")
+    elif name == "LDAMLLT":
+        state["use_audio"] = True
+    elif name in ("DCTLDAMLLT", "LBPFeatures"):
+        state["mirror"] = False
+    elif name == "MultiStreamHMMClassifier" and "classes_" in state:
+        state["sharpness_"] = 0.8
+    elif name == "BlendClassifier":
+        state.update(first_weights=None, class_weight=None)
+        if "spreads_" in state:
+            members = list(state["named_estimators_"])
+            scales = np.broadcast_to(1 / state.pop("spreads_"), len(members)).tolist()
+            state.update(scales_=dict(zip(members, scales)), rarest_=1)
     elif name == "GaussianEmissions":
         state.update(n_gaussians=None, n_iter=2, mmi_iter=0, smoothing=0.5)
     elif name == "BoostedProfileDetector" and "classifiers_" in state:

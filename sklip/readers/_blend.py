@@ -7,11 +7,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Bunch
+from sklearn.utils.validation import has_fit_parameter
 
-from sklip._stream import Cell, Stream, Utterances, encode_labels
+from sklip._stream import (
+    Utterances,
+    check_targets,
+    encode_labels,
+    identity,
+    joined_classes,
+    log_priors,
+    weighted_rows,
+)
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_streams
+from sklip.readers._pipelines import last_step
 
+_REPEATS = 10  # the most, of a clip that stands for its weight
 _SPREAD_CLIPS = 100  # that are enough to measure the spread of a member's scores
 
 
@@ -39,6 +50,11 @@ class BlendClassifier(StreamClassifier):
         Their parameters are set as ``name__parameter``.
     weights : list of float, optional
         What each ``decision_function`` is multiplied by. The sum is read as log-probabilities.
+    first_weights : list of float, optional
+        The weights where the rarest word has one take. With n takes, they count for 1 / n and
+        ``weights`` for the rest. A member whose weight is then 0 is not fitted.
+    class_weight : dict or "balanced", optional
+        How likely each word is beforehand. By default, and if balanced, the members decide.
     balance : bool, default=False
         First divide each member's scores by their spread on the training clips. A member that is
         far too sure of itself, as an HMM of few recordings is, then cannot drown the others.
@@ -47,8 +63,8 @@ class BlendClassifier(StreamClassifier):
     ----------
     named_estimators_ : Bunch
         The fitted members.
-    spreads_ : ndarray of shape (n_estimators,), or 1
-        What the members' scores are divided by.
+    weights_ : dict
+        By name, what each member's scores are multiplied by.
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     """
@@ -58,33 +74,74 @@ class BlendClassifier(StreamClassifier):
         estimators: Sequence[tuple[str, Any]],
         *,
         weights: Sequence[float] | None = None,
+        first_weights: Sequence[float] | None = None,
+        class_weight: Any = None,
         balance: bool = False,
     ) -> None:
         self.estimators = estimators
         self.weights = weights
+        self.first_weights = first_weights
+        self.class_weight = class_weight
         self.balance = balance
 
-    def fit(self, X: Utterances, y: ArrayLike) -> Self:
-        """Fit each member on the same clips."""
+    def fit(self, X: Utterances, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit each member on the same clips. One that takes no weights sees clips repeated."""
         table = validate_streams(self, X, reset=True)
+        rows, shares = weighted_rows(sample_weight, len(table))
+        table, y = table[rows], check_targets(y, list(table[:, 0]), self)[rows]
         classes, labels = encode_labels(y, list(table[:, 0]), self)
-        if not self.estimators or len(self._weights()) != len(self.estimators):
-            raise ValueError("Give some estimators, and either no weights or one for each.")
-        names = [name for name, _ in self.estimators]
-        own = list(self.get_params(deep=False))
-        if len({*names, *own}) < len(names) + len(own) or any("__" in n for n in names):
-            raise ValueError(
-                f"the members are named {names}. Give distinct names without '__', other than"
-                f" {own}."
-            )
-        self.named_estimators_ = Bunch(**{n: clone(e).fit(table, y) for n, e in self.estimators})
-        self.spreads_: Array | float = 1.0
+        self._check_members()
+        self.rarest_ = int(np.bincount(labels).min())
+        self.named_estimators_ = Bunch(**{
+            name: _fitted(clone(member), table, y, shares)
+            for (name, member), weight in zip(self.estimators, self._weights())
+            if weight or self.first_weights is None
+        })  # fmt: skip
+        self.scales_ = dict.fromkeys(self.named_estimators_, 1.0)
         if self.balance:
             order = sorted(range(len(table)), key=lambda i: (labels[i], identity(table[i, 0])))
             some = table[order[:: -(-len(table) // _SPREAD_CLIPS)]]
-            self.spreads_ = self._scores(some).std(axis=(1, 2)) + 1e-12
+            for name, member in self.named_estimators_.items():
+                self.scales_[name] = 1 / (class_scores(member, some).std() + 1e-12)
         self.classes_ = classes
         return self
+
+    @classmethod
+    def around(cls, classifier: Any, templates: Any) -> "BlendClassifier":
+        """Return a fitted classifier as a blend that can `adapt`, if need be with ``templates``."""
+        last = _last(classifier)
+        if (
+            isinstance(last, cls)
+            and len(getattr(classifier, "steps", [last])) == 1
+            and any(map(_has_templates, last.named_estimators_.values()))
+        ):
+            return last
+        blend = cls([("general", classifier), ("templates", templates)])
+        blend.named_estimators_, blend.rarest_ = Bunch(**dict(blend.estimators)), 1
+        blend.scales_ = {"general": 0.5, "templates": 1.0}
+        blend.classes_, blend.n_features_in_ = classifier.classes_, 1
+        return blend
+
+    def adapt(self, X: Utterances, y: ArrayLike) -> Self:
+        """Give the members that hold templates a few more clips, in place, of any words."""
+        table = validate_streams(self, X, reset=False)
+        classes, y = joined_classes(self.classes_, check_targets(y, list(table[:, 0]), self))
+        if not any(map(_has_templates, self.named_estimators_.values())):
+            raise TypeError("No member is a TemplateClassifier, or ends in one. Add one.")
+        for name, member in self.named_estimators_.items():
+            if _has_templates(member):
+                steps = member[:-1] if hasattr(member, "steps") else None
+                _last(member).adapt(steps.transform(table) if steps else table, y)
+            else:  # It has not seen these clips, and counts the less, the more of them there are.
+                self.scales_[name] /= 1 + len(y) / len(classes)
+        self.classes_ = classes
+        return self
+
+    @property
+    def weights_(self) -> dict[str, float]:
+        """What each fitted member's scores are multiplied by."""
+        given = dict(zip(self._members(), self._weights().tolist()))
+        return {name: given[name] * scale for name, scale in self.scales_.items()}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters and, if ``deep``, each member and its own."""
@@ -107,17 +164,55 @@ class BlendClassifier(StreamClassifier):
         except (TypeError, ValueError):  # Setting a parameter must not raise; fit will.
             return {}
 
+    def _check_members(self) -> None:
+        lengths = {len(w) for w in (self.weights, self.first_weights) if w is not None}
+        if not self.estimators or lengths - {len(self.estimators)}:
+            raise ValueError("Give some estimators, and either no weights or one for each.")
+        names, own = [name for name, _ in self.estimators], list(self.get_params(deep=False))
+        if len({*names, *own}) < len(names) + len(own) or any("__" in n for n in names):
+            raise ValueError(
+                f"the members are named {names}. Give distinct names without '__', other than"
+                f" {own}."
+            )
+
     def _weights(self) -> Array:
-        return np.ones(len(self.estimators)) if self.weights is None else np.asarray(self.weights)
+        last = np.ones(len(self.estimators)) if self.weights is None else np.asarray(self.weights)
+        first = last if self.first_weights is None else np.asarray(self.first_weights)
+        return first / self.rarest_ + last * (1 - 1 / self.rarest_)
 
     def _logits(self, X: Utterances) -> Array:
-        scores = self._scores(validate_streams(self, X, reset=False))
-        return np.tensordot(self._weights() / self.spreads_, scores, 1)
+        table = validate_streams(self, X, reset=False)
+        scores = np.zeros((len(self.scales_), len(table), len(self.classes_)))
+        unknown = np.zeros((len(scores), len(self.classes_)), bool)
+        for own, lacks, (name, weight) in zip(scores, unknown, self.weights_.items()):
+            member = self.named_estimators_[name]
+            known = np.isin(self.classes_, member.classes_)
+            if _has_templates(member):  # Its scores are 0 where a clip may or may not be the word.
+                step, features = last_step(member, table, "distances")
+                own[:, known] = weight * step.evidence(features)
+            else:
+                own[:, known], lacks[:] = weight * class_scores(member, table), ~known
+        # A member that has never seen a word takes no side between it and the best of the rest.
+        best = np.where(unknown.any(axis=0), -np.inf, scores.sum(axis=0)).argmax(axis=1)
+        scores = np.where(unknown[:, None], scores[:, range(len(table)), best, None], scores)
+        logits = scores.sum(axis=0) + log_priors(self.class_weight, self.classes_)
+        return logits - logits.mean(axis=1, keepdims=True)
 
-    def _scores(self, table: Array) -> Array:
-        return np.array([class_scores(member, table) for member in self.named_estimators_.values()])
+
+def _last(member: Any) -> Any:
+    return member[-1] if hasattr(member, "steps") else member
 
 
-def identity(cell: Cell) -> str:
-    """Return a key that sorts rows alike, in whatever order they came."""
-    return cell.digest.hex() if isinstance(cell, Stream) else str(cell)
+def _has_templates(member: Any) -> bool:
+    return hasattr(_last(member), "evidence")
+
+
+def _fitted(member: Any, table: Array, y: Array, weights: Array) -> Any:
+    if (weights == 1).all():
+        return member.fit(table, y)
+    if has_fit_parameter(_last(member), "sample_weight"):
+        prefix = f"{member.steps[-1][0]}__" if hasattr(member, "steps") else ""
+        return member.fit(table, y, **{f"{prefix}sample_weight": weights})
+    repeats = np.maximum(np.rint(weights / max(weights.min(), weights.max() / _REPEATS)), 1)
+    rows = np.repeat(np.arange(len(table)), repeats.astype(int))
+    return member.fit(table[rows], y[rows])

@@ -8,7 +8,6 @@ from sklearn.pipeline import Pipeline
 
 from sklip._stream import Utterances, Word
 from sklip._utils import fitted_parts
-from sklip.readers._rejection import RejectingClassifier
 
 
 def last_step(reader: Any, X: Utterances, method: str) -> tuple[Any, Utterances]:
@@ -17,7 +16,7 @@ def last_step(reader: Any, X: Utterances, method: str) -> tuple[Any, Utterances]
     if isinstance(reader, Pipeline):
         return last_step(reader[-1], reader[:-1].transform(X) if len(reader) > 1 else X, method)
     if not hasattr(reader, method):
-        within = [reader.estimator_] if isinstance(reader, RejectingClassifier) else []
+        within = [reader.estimator_] if hasattr(reader, "estimator_") else []
         for member in [*within, *getattr(reader, "named_estimators_", {}).values()]:
             if any(hasattr(part, method) for part in fitted_parts(member)):
                 return last_step(member, X, method)

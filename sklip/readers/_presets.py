@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from sklip._utils import check_choice
-from sklip.embedding import GraphEmbeddingClassifier
-from sklip.features import DCTLDAMLLT, LBPFeatures, LBPTOPFeatures
+from sklip.embedding import GraphEmbeddingClassifier, TemplateClassifier
+from sklip.features import DCTLDAMLLT, LDAMLLT, LBPFeatures, LBPTOPFeatures, LipEncoder
 from sklip.hmm import Grammar, MultiStreamHMMClassifier, MultiStreamHMMRecognizer
 from sklip.neural import NeuralClassifier, NeuralEmissions
 from sklip.readers._blend import BlendClassifier
@@ -22,18 +23,56 @@ def _hmm() -> list[Any]:
     return [features, MultiStreamHMMClassifier(smoothing=3, use_audio=False)]
 
 
-def _linear() -> Pipeline:
-    return make_pipeline(LBPTOPFeatures(mirror=True), RidgeClassifier(1.3))
+def template_reader() -> Pipeline:
+    """Return the classifier of mouth crops that does best on a few takes."""
+    return make_pipeline(LipEncoder(), TemplateClassifier())
+
+
+def _members() -> list[tuple[str, Any]]:
+    texture = LBPFeatures(radii=(2,), blocks=(4, 4), mirror=True)
+    states = MultiStreamHMMClassifier(smoothing=3, rate=50, use_audio=False)
+    cosines = DCTLDAMLLT(
+        30,
+        n_coefficients=50,
+        context=4,
+        rate=50,
+        shrinkage=0.15,
+        normalize=True,
+        mirror=True,
+        use_audio=False,
+    )
+    return [
+        ("templates", template_reader()),
+        ("texture", make_pipeline(texture, TemplateClassifier())),
+        (
+            "linear",
+            make_pipeline(
+                LBPTOPFeatures(mirror=True), RidgeClassifier(1.3, class_weight="balanced")
+            ),
+        ),
+        ("hmm", make_pipeline(cosines, clone(states))),
+        (
+            "phonetic",
+            make_pipeline(
+                LipEncoder(), LDAMLLT(40, context=1, shrinkage=0.3, use_audio=False), states
+            ),
+        ),
+    ]
 
 
 def _blend() -> list[Any]:
-    members = [("linear", _linear()), ("hmm", make_pipeline(*_hmm()))]
-    return [BlendClassifier(members, weights=[1.5, 2.2], balance=True)]
+    return [
+        BlendClassifier(
+            _members(), weights=[0.35, 0.53, 1.5, 0.23, 0.55], first_weights=[0.8, 0.65, 0, 0, 0]
+        )
+    ]
 
 
 def _ensemble() -> list[Any]:
-    members = [*_blend()[0].estimators, ("neural", NeuralClassifier())]
-    return [BlendClassifier(members, weights=[0.9, 1.6, 1.3], balance=True)]
+    blend = _blend()[0]
+    members = [*blend.estimators, ("neural", NeuralClassifier())]
+    weights = [*(0.7 * weight for weight in blend.weights), 0.8]
+    return [BlendClassifier(members, weights=weights, first_weights=[*blend.first_weights, 0.1])]
 
 
 def _graph() -> list[Any]:
@@ -57,7 +96,8 @@ def make_word_reader(
     Parameters
     ----------
     method : {"blend", "graph", "hmm", "neural", "ensemble"}, default="blend"
-        ``"blend"`` adds the scores of a linear model on LBP-TOP features to those of ``"hmm"``.
+        ``"blend"`` matches templates of `LipEncoder` and of LBP features, and needs one take a
+        word. With more, a linear model and two HMMs join in.
         ``"graph"`` suits speakers who are in the training set. ``"neural"`` needs PyTorch,
         and so does ``"ensemble"``, which adds that network to the blend and makes fewest errors.
     cropped : bool, default=False
@@ -120,9 +160,3 @@ def make_sentence_reader(
         return make_pipeline(mouths, recognizer)
     features = DCTLDAMLLT(n_coefficients=150, context=4, rate=50)
     return make_pipeline(mouths, features, MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4))
-
-
-def personal_classifier() -> BlendClassifier:
-    """Return the classifier of mouth crops that does best on a few clips of one speaker."""
-    members = [("linear", _linear()), ("graph", make_pipeline(*_graph()))]
-    return BlendClassifier(members, weights=[4.5, 0.7])

@@ -14,12 +14,21 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.utils import check_scalar
 
 from sklip._media import AUDIO_SUFFIXES, frames_of
-from sklip._stream import NO_SPEECH, Cell, Clip, Stream, Utterances, as_table, encode_labels
+from sklip._stream import (
+    NO_SPEECH,
+    Cell,
+    Clip,
+    Stream,
+    Utterances,
+    as_table,
+    encode_labels,
+    identity,
+)
 from sklip._utils import Array, fold
 from sklip.base import StreamClassifier, validate_streams
 from sklip.dsp import excursion
 from sklip.exceptions import SklipError
-from sklip.readers._blend import class_scores, identity
+from sklip.readers._blend import class_scores
 
 _STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
 

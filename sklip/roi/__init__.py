@@ -1,5 +1,15 @@
 """Face detectors, and the tracker that turns video into mouth crops."""
 
+from sklip.roi._locator import (
+    CANONICAL,
+    VIEW,
+    layer,
+    locate,
+    recut,
+    shipped_weights,
+    steadied,
+    unpacked,
+)
 from sklip.roi._transformer import MouthROITransformer
 from sklip.roi.detectors import (
     PROFILE_POINTS,

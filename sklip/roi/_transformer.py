@@ -3,6 +3,7 @@
 import copy
 import functools
 import warnings
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -29,12 +30,14 @@ from sklip._utils import Array, check_choice, check_counts
 from sklip.base import StreamTransformer, validate_stream
 from sklip.exceptions import HiddenMouthError, ModelsUnavailableError, SklipError
 from sklip.roi._cache import CACHE, definition, fingerprint, track_cached
+from sklip.roi._locator import shipped_weights
+from sklip.roi._registration import learn_reference, registered
 from sklip.roi.detectors import BlazeFaceDetector, CascadeDetector, FaceDetector, model_folder
 from sklip.roi.tracking import Track, Tracked, Tracker, check_gaps
 
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
 #: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
-_CROP_VERSION = 3
+_CROP_VERSION = 4
 
 
 @functools.cache  # scikit-learn resets the registry that would otherwise show a warning once.
@@ -80,6 +83,9 @@ class MouthROITransformer(StreamTransformer):
         The width of the crop as a share of the face's.
     drop : float, default=0
         How far below the mouth the crop is centred, as a share of the face's width.
+    register : "auto" or bool, default="auto"
+        Find the mouth in each crop, move it to where it usually is in the training clips, and hold
+        it there. ``"auto"`` does so for ready-cut mouths, unless ``view`` is ``"profile"``.
     view : {"auto", "frontal", "profile"}, default="auto"
         Crops of a profile are mirrored, where needed, so that the nose points left.
         ``"auto"`` calls a clip a profile if its median yaw passes about 35 degrees.
@@ -109,6 +115,10 @@ class MouthROITransformer(StreamTransformer):
         The detector in use. It does not change after ``fit``.
     rate_ : float
         The median frame rate of the training clips. Every output is resampled to it.
+    reference_ : ndarray of shape (5,), or None
+        With registration, the usual place, size and tilt of the mouth.
+    locator_ : dict of ndarray, or None
+        The weights of the network that finds it.
     n_features_in_ : int
         Always 1.
 
@@ -127,6 +137,7 @@ class MouthROITransformer(StreamTransformer):
         size: tuple[int, int] = (48, 64),
         extent: float = 0.62,
         drop: float = 0.0,
+        register: str | bool = "auto",
         view: str = "auto",
         person: str | tuple[float, float] = "talking",
         interval: float = 1.0,
@@ -141,6 +152,7 @@ class MouthROITransformer(StreamTransformer):
         self.size = size
         self.extent = extent
         self.drop = drop
+        self.register = register
         self.view = view
         self.person = person
         self.interval = interval
@@ -182,7 +194,21 @@ class MouthROITransformer(StreamTransformer):
     def _fit(self, cells: list[Cell]) -> tuple[Array, dict[int, SklipError]]:
         detector = self._resolved_detector()
         stand_in = self.detector == self.view == "auto" and detector == "cascade"
-        tracked, errors = self._usable(self._tracked(cells, detector), frontal=stand_in)
+        if not isinstance(self.register, bool):
+            check_choice(self.register, "register", ("auto",))
+        cut = detector is None and self.view != "profile"
+        wanted = cut if self.register == "auto" else self.register
+        self.locator_ = shipped_weights("locator") if wanted else None
+        tracked, errors = self._usable(
+            self._tracked(cells, detector, self.locator_), frontal=stand_in
+        )
+        self.reference_, self.slack_ = None, 0.0
+        if located := [
+            (t.footage.images, t.poses) for t in tracked.values() if t.poses is not None
+        ]:
+            self.reference_, self.slack_ = learn_reference(located)
+        else:
+            self.locator_ = None
         rates = sorted(clip.footage.rate for clip in tracked.values())
         self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
         self.detector_ = detector
@@ -191,7 +217,7 @@ class MouthROITransformer(StreamTransformer):
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column: uint8 crops ``(T, height, width)`` at ``rate_``."""
         cells = validate_stream(self, X, reset=False)
-        tracked, errors = self._usable(self._tracked(cells, self.detector_))
+        tracked, errors = self._usable(self._tracked(cells, self.detector_, self.locator_))
         raise_all(errors, cells)
         return self._crops(cells, tracked)
 
@@ -230,14 +256,21 @@ class MouthROITransformer(StreamTransformer):
         return tracked, errors
 
     def _crops(self, cells: list[Cell], tracked: dict[int, Tracked]) -> Array:
-        rows = range(len(cells))
-        return as_column(
-            [tracked[i].stream(cells[i], self.rate_) if i in tracked else None for i in rows]
-        )
+        out: list[Cell] = [None] * len(cells)
+        for row, clip in tracked.items():
+            if clip.poses is not None and self.reference_ is not None:
+                images = registered(
+                    clip.footage.images, clip.poses, self.reference_, self.slack_, self.size
+                )
+                clip = clip._replace(footage=clip.footage._replace(images=images))
+            out[row] = clip.stream(cells[row], self.rate_)
+        return as_column(out)
 
-    def _tracked(self, cells: list[Cell], detector: Any) -> dict[int, Tracked | SklipError]:
+    def _tracked(
+        self, cells: list[Cell], detector: Any, locator: Any = None
+    ) -> dict[int, Tracked | SklipError]:
         """Return each row's tracked clip or its error: from this process's cache, or workers."""
-        tracker = self._tracker(detector)
+        tracker = replace(self._tracker(detector), locator=locator)
         settings = joblib.hash((_CROP_VERSION, tracker, definition(type(tracker.detector))))
         keys: dict[int, Any] = {}
         done: dict[int, Tracked | SklipError] = {}
@@ -246,7 +279,7 @@ class MouthROITransformer(StreamTransformer):
             if cell is None:
                 continue
             # Hashing ready-cut mouths would cost as much as resizing them.
-            if self.cache_size and (detector is not None or isinstance(cell, Clip)):
+            if self.cache_size and (detector or locator or isinstance(cell, Clip)):
                 with naming(cell, row):
                     keys[row] = settings, type(tracker.detector), fingerprint(cell)
             if row in keys and (hit := CACHE.get(keys[row])):

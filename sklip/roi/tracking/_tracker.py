@@ -11,6 +11,7 @@ from sklip._stream import DEFAULT_RATE, NO_SPEECH, Cell, Clip, Stream
 from sklip._utils import Array
 from sklip.dsp import bridged, resize, steady_rate
 from sklip.exceptions import HiddenMouthError, NoFaceError, ReadError, WholeFaceError
+from sklip.roi._locator import locate, steadied, unpacked
 from sklip.roi.detectors import FaceDetector, one_opencv_thread, shows_whole_face
 from sklip.roi.tracking._follower import Follower
 from sklip.roi.tracking._screening import (
@@ -65,6 +66,7 @@ class Tracked(NamedTuple):
     track: Track | None
     gaps: list[Gap]
     movement: float
+    poses: Array | None = None  # of the mouth in each image, for registration
 
     @property
     def still(self) -> bool:
@@ -93,11 +95,16 @@ class Tracker:
     view: str
     person: str | tuple[float, float]
     min_found: float
+    locator: dict[str, Array] | None = None
 
     def __call__(self, clip: Stream | Clip) -> Tracked:
         """Crop a clip. It is opened again for each further face that has to be tried."""
         with one_opencv_thread():  # On images this small, more only contend with n_jobs.
             tracked = self._cropped(clip)
+            if self.locator is not None:
+                images, _, rate, _ = tracked.footage
+                poses = steadied(locate(images, rate, unpacked(self.locator)), rate)
+                tracked = tracked._replace(poses=poses)
         if isinstance(clip, Stream):
             return tracked._replace(footage=tracked.footage._replace(rate=clip.rate))
         return tracked
@@ -126,11 +133,14 @@ class Tracker:
             return error
 
     def _resized(self, video: Video) -> Tracked:
-        looked = False
+        looked, size = False, self.size
 
         def picture(frame: Frame) -> Array:
-            nonlocal looked
-            image = resize(frame.grey, self.size)
+            nonlocal looked, size
+            # Registration cuts again, from finer pictures than its result if there are any.
+            if frame.index == 0 and self.locator is not None and frame.width >= 1.5 * size[1]:
+                size = size[0] * 3 // 2, size[1] * 3 // 2
+            image = resize(frame.grey, size)
             if not looked and (looked := image.std() > 8) and shows_whole_face(frame):
                 raise WholeFaceError(
                     "it shows a whole face, where only a mouth was expected.",

@@ -1,0 +1,146 @@
+"""LipEncoder."""
+
+import functools
+import os
+import weakref
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sklip._media import centred, check_file, grey_clip, spoken
+from sklip._stream import Clip, Stream, Utterances, as_column, map_cells
+from sklip._utils import Array, frozen
+from sklip.base import StatelessTransformer, validate_stream
+from sklip.dsp import convolve, local_contrast, sample, ticks
+from sklip.exceptions import SklipError
+from sklip.roi import CANONICAL, VIEW, layer, locate, recut, shipped_weights, steadied, unpacked
+
+RATE = 25.0
+_STRIDES = (2, 2, 1, 2, 1)
+_PIECE, _CONTEXT = 96, 3  # frames at a time, and the frames each way that a feature depends on
+# The members of a blend encode the same crops. An entry lives no longer than its crop.
+_ENCODED: weakref.WeakKeyDictionary[Stream, tuple[Any, Stream]] = weakref.WeakKeyDictionary()
+_SQUEEZE = 0.5  # the share of a picture's estimated squeeze that is undone; the rest is noise
+
+
+def encode_views(views: Array, weights: dict[str, Array]) -> Array:
+    """Return the features of ``(T, 32, 48)`` views, averaged with those of their mirror images."""
+    x = local_contrast(views)
+    change = 2 * np.diff(x, axis=0, prepend=x[:1], append=x[-1:])
+    x = np.stack([x, change[:-1], change[1:]], axis=-1)
+    x = np.concatenate([x, x[:, :, ::-1]])
+    for i, stride in enumerate(_STRIDES):
+        x = convolve(x, *layer(weights, f"frame{i}"), stride)
+    x = convolve(x.mean(axis=2).reshape(2, 1, len(views), -1), *layer(weights, "dense0"))
+    for i in range(2):
+        x += convolve(x, *layer(weights, f"time{i}"))
+    return x[:, 0].mean(axis=0)
+
+
+class LipEncoder(StatelessTransformer):
+    """Describe each frame of mouth crops by a network that has learned what lips do.
+
+    It finds the mouth in the crop, so any size, framing and frame rate will do. The features
+    hardly change with the light, and not at all in a mirror. It needs no PyTorch.
+
+    Parameters
+    ----------
+    model : str or path, optional
+        An ONNX file to use in place of the shipped weights, run by OpenCV. It takes float32
+        ``(T, 1, height, width)`` crops from 0 to 1 at 25 Hz, and returns ``(T, ...)``.
+    remove_mean : bool, default=True
+        Subtract the mean of each clip's speech, which takes the face away and leaves its movement.
+
+    Attributes
+    ----------
+    networks_ : dict
+        The weights as they were at ``fit``, or the content of ``model``. A saved model keeps them.
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> from sklip.datasets import make_talking_faces
+    >>> clip = make_talking_faces(n_speakers=1, mouths=True, random_state=0).data[0]
+    >>> features = LipEncoder().fit_transform([clip])[0, 0]
+    >>> features.shape[1], features.rate
+    (160, 25.0)
+    """
+
+    def __init__(
+        self, model: str | os.PathLike[str] | None = None, *, remove_mean: bool = True
+    ) -> None:
+        self.model = model
+        self.remove_mean = remove_mean
+
+    def fit(self, X: Utterances, y: ArrayLike | None = None) -> Self:
+        """Take in the weights. Nothing is learned."""
+        validate_stream(self, X, reset=True)
+        self.networks_ = self._load()
+        return self
+
+    def transform(self, X: Utterances) -> Array:
+        """Return a table of one column: ``(T, d)`` features at 25 Hz."""
+        cells = validate_stream(self, X, reset=False)
+        networks = self.networks_ if hasattr(self, "networks_") else self._load()
+        if "onnx" in networks:
+            encode = functools.partial(_by_onnx, networks["onnx"], self.model)
+        else:
+            encode = functools.partial(
+                _by_weights, unpacked(networks["encoder"]), unpacked(networks["locator"])
+            )
+        weights = next(iter(networks.values()))
+
+        def features(cell: Stream | Clip) -> Stream:
+            used, found = (
+                _ENCODED.get(cell, (None, None)) if isinstance(cell, Stream) else (None, None)
+            )
+            if used is not weights or found is None:
+                clip = grey_clip(cell)
+                found = clip.replace(frames=frozen(encode(clip)), rate=RATE)
+                if isinstance(cell, Stream):
+                    _ENCODED[cell] = weights, found
+            if not self.remove_mean:
+                return found
+            return found.replace(frames=frozen(centred(found.frames, spoken(found))))
+
+        return as_column(map_cells(features, cells))
+
+    def _load(self) -> dict[str, Any]:
+        if self.model is None:
+            return {name: shipped_weights(name) for name in ("encoder", "locator")}
+        check_file(os.fspath(self.model))
+        return {"onnx": np.fromfile(self.model, np.uint8)}
+
+
+def _at_rate(frames: Array, rate: float) -> Array:
+    return frames if rate == RATE else sample(frames, rate, ticks(len(frames) / rate, RATE))
+
+
+def _by_weights(weights: dict[str, Array], locator: dict[str, Array], clip: Stream) -> Array:
+    poses = steadied(locate(clip.frames, clip.rate, locator, per_second=8), clip.rate)
+    poses[:, 4] *= _SQUEEZE
+    views, parts = _at_rate(recut(clip.frames, poses, CANONICAL, VIEW), clip.rate), []
+    for first in range(0, len(views), _PIECE):
+        before = min(first, _CONTEXT)
+        features = encode_views(views[first - before : first + _PIECE + _CONTEXT], weights)
+        parts.append(features[before : before + _PIECE])
+    return np.concatenate(parts)
+
+
+def _by_onnx(content: Array, path: Any, clip: Stream) -> Array:
+    frames = _at_rate(clip.frames, clip.rate)[:, None] / np.float32(255)
+    try:
+        network = cv2.dnn.readNetFromONNX(content)
+        network.setInput(frames)
+        out = np.asarray(network.forward(), np.float32)
+    except cv2.error:
+        out = np.empty(0, np.float32)
+    if out.shape[:1] != frames.shape[:1] or not np.isfinite(out).all():
+        raise SklipError(
+            f"OpenCV cannot get a finite row a frame from {path}, given {frames.shape}.",
+            "Export it with a free first axis, and set MouthROITransformer's size to its own.",
+        )
+    return out.reshape(len(out), -1)
