@@ -7,11 +7,11 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
-    "_stream": ["Clip", "Stream", "Word"],
+    "_stream": ["Clip", "Detection", "Stream", "Word"],
     "persistence": ["load", "save"],
     "readers": [
         *("BlendClassifier", "RejectingClassifier", "adapt", "align", "make_sentence_reader"),
-        *("make_word_reader", "tune_weights"),
+        *("make_word_reader", "tune_weights", "LiveReader", "transcribe"),
     ],
     "embedding": ["GraphEmbeddingClassifier", "TemplateClassifier"],
     "features": [
@@ -27,6 +27,7 @@ __all__ = sorted(name for names in _HOMES.values() for name in names)
 
 if TYPE_CHECKING:
     from sklip._stream import Clip as Clip
+    from sklip._stream import Detection as Detection
     from sklip._stream import Stream as Stream
     from sklip._stream import Word as Word
     from sklip.embedding import *  # noqa: F403

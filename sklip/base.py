@@ -123,7 +123,7 @@ class StreamClassifier(ClassifierMixin, StreamEstimator):
     ``(n_clips, n_classes)`` scores.
     """
 
-    classes_: Array
+    classes_: Any
 
     def _logits(self, X: Utterances) -> Array:
         raise NotImplementedError

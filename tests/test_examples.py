@@ -20,6 +20,7 @@ EXPECTED = {
     "own_words.py": "held-out fifi as fifi",
     "read_words.py": "words right",
     "stock_classifier.py": "words right",
+    "subtitles.py": "sofa",
     "zhou_2010.py": "% of words right",
 }
 

@@ -20,7 +20,7 @@ def _field(rng, cells, shape=(64, 96)):
 
 
 def filmed(frames, rng, width, aspect, turn, centres):
-    """Cut frames ``width`` mouths wide about ``centres``, bend the face a little, and relight it."""
+    """Cut frames ``width`` mouths wide about ``centres``, bend the face, and relight it."""
     grid = _GRID + 0.012 * rng.random() * (_field(rng, (3, 4)) + 1j * _field(rng, (3, 4)))
     grid = (grid.real + 1j * aspect * grid.imag) * width * MOUTH * np.exp(1j * turn) + CENTRE
     xs, ys = grid.real.astype("f"), grid.imag.astype("f")

@@ -131,8 +131,8 @@ class VideoFile:
     Frames well before ``skip`` seconds are not decoded.
     """
 
-    def __init__(self, path: str, skip: float = 0.0) -> None:
-        self.path, self.skip = path, skip
+    def __init__(self, path: str, skip: float = 0.0, *, sound: bool = True) -> None:
+        self.path, self.skip, self._with_sound = path, skip, sound
         self._sound = Sound()
         self._start: float | None = None  # of the first frame, on the file's clock
 
@@ -183,7 +183,7 @@ class VideoFile:
                     continue
                 wanted = 0
             for ready in held:
-                if ready.stream is audio:
+                if ready.stream is audio and self._with_sound:
                     self._sound.add_packet(ready)
                 elif ready.stream is video:
                     yield ready

@@ -85,12 +85,14 @@ class _Excerpt:
         return read_audio(self.clip.audio).cut(self.start, self.start + duration)
 
 
-def open_video(cell: Stream | Clip, folder_rate: float = DEFAULT_RATE) -> Video:
+def open_video(
+    cell: Stream | Clip, folder_rate: float = DEFAULT_RATE, *, sound: bool = True
+) -> Video:
     """Return the frames of a Stream, a video file, an array file or a folder of images."""
     if isinstance(cell, Stream):
         return _InMemory(cell)
     clip, path = cell, str(cell)
-    video: Any = VideoFile(path, skip=clip.start)
+    video: Any = VideoFile(path, skip=clip.start, sound=sound)
     if os.path.isdir(path):
         video = ImageSeries(frame_files(path), clip.rate or folder_rate, path)
     elif is_array_file(path):

@@ -15,7 +15,7 @@ from sklip._stream._checks import (
     speech_error,
     weighted_rows,
 )
-from sklip._stream._model import DEFAULT_RATE, NO_SPEECH, Clip, Stream, Word, as_clip
+from sklip._stream._model import DEFAULT_RATE, NO_SPEECH, Clip, Detection, Stream, Word, as_clip
 from sklip._stream._table import (
     Cell,
     Utterances,

@@ -29,6 +29,15 @@ class Word(NamedTuple):
     end: float
 
 
+class Detection(NamedTuple):
+    """A word that was read, its start and end in seconds, and the chance that it is right."""
+
+    word: Any
+    start: float
+    end: float
+    confidence: float
+
+
 class Stream:
     """An immutable series of frames at a steady rate: images, features or audio samples.
 

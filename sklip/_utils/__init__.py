@@ -11,6 +11,7 @@ from sklip._utils._text import (
     fold,
     is_parted,
     is_word_list,
+    sentence_lengths,
     split_words,
     syllables,
     tidy,

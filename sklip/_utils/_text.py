@@ -80,3 +80,11 @@ def as_trained(words: Sequence[str], vocabulary: Sequence[str]) -> list[str]:
 @functools.lru_cache(maxsize=8)
 def _by_fold(vocabulary: tuple[str, ...]) -> dict[str, str]:
     return {fold("".join(split_words(word)) or word): word for word in vocabulary}
+
+
+def sentence_lengths(transcript: Any) -> list[int]:
+    """Return the numbers of words between a transcript's full stops and line breaks."""
+    text = " ".join(map(str, transcript)) if is_word_list(transcript) else str(transcript)
+    return [
+        n for part in re.split(r"[.!?](?=\s)|[\n\u3002]", text) if (n := len(split_words(part)))
+    ]

@@ -13,7 +13,7 @@ from sklearn.utils import Bunch
 
 import sklip
 from sklip._utils import Array, in_parallel
-from sklip.cli._inputs import check_output, open_reader, with_rate
+from sklip.cli._inputs import check_output, grammar_of, open_reader, with_rate
 from sklip.cli._reporting import printable, report, worded
 from sklip.datasets import find_clips
 from sklip.exceptions import SklipError
@@ -37,7 +37,11 @@ def _corpus(options: Namespace) -> Bunch:
 
 def _reader(options: Namespace, sentences: bool) -> Pipeline:
     make: Any = sklip.make_sentence_reader if sentences else sklip.make_word_reader
-    reader = make(*[options.method] * bool(options.method), cropped=options.cropped)
+    reader = make(
+        *[options.method] * bool(options.method), cropped=options.cropped, reject=options.reject
+    )
+    if options.grammar and not sentences:
+        raise SklipError("a grammar is for sentences.", "Pass --sentences, or give transcripts.")
     reader[0].set_params(n_jobs=options.jobs, verbose=int(not options.quiet))
     bars = [name for name in reader.get_params() if "neural" in name or "emissions" in name]
     reader.set_params(**{name: int(not options.quiet) for name in bars if name.endswith("verbose")})
@@ -51,7 +55,7 @@ def _rows(corpus: Bunch, keep: Array) -> Bunch:
 
 def _cropped(corpus: Bunch, reader: Pipeline, skip_bad: bool) -> Bunch:
     """Return the corpus as mouth crops. Name every bad clip, and then stop or leave them out."""
-    crops, problems = reader[0].screen(corpus.data)
+    crops, problems = reader[0].screen(corpus.data, words=not corpus.transcripts)
     for problem in problems.values():
         report(problem, "skipped" if skip_bad else "error")
     if problems and not (skip_bad and len(problems) < len(crops)):
@@ -65,6 +69,12 @@ def _cropped(corpus: Bunch, reader: Pipeline, skip_bad: bool) -> Bunch:
     return kept
 
 
+def _fitted(steps: Pipeline, crops: Array, y: Array, options: Namespace) -> Pipeline:
+    if options.grammar:
+        steps[-1].set_params(grammar=grammar_of(options.grammar, y))
+    return steps.fit(crops, y)
+
+
 def train(options: Namespace) -> int:
     """Fit a preset on all the clips, or on their training split, and save it."""
     check_output(options.output)
@@ -76,7 +86,7 @@ def train(options: Namespace) -> int:
         corpus = _rows(corpus, corpus.splits == "train")
     reader = _reader(options, corpus.transcripts)
     corpus = _cropped(corpus, reader, options.skip_bad)
-    reader[1:].fit(corpus.data, corpus.target)
+    _fitted(reader[1:], corpus.data, corpus.target, options)
     reader[0].set_params(n_jobs=None, verbose=0)
     sklip.save(reader, options.output)
     print(f"Trained on {len(corpus.data)} clips, and saved to {printable(options.output)}.")
@@ -129,7 +139,9 @@ def evaluate(options: Namespace) -> int:
 
     def run(name: str) -> Array:
         taught = folds != name if tested.all() else ~tested
-        return clone(reader[1:]).fit(crops[taught], y[taught]).predict(crops[folds == name])
+        return _fitted(clone(reader[1:]), crops[taught], y[taught], options).predict(
+            crops[folds == name]
+        )
 
     def figure(rows: Any) -> str:
         if corpus.transcripts:
@@ -162,7 +174,7 @@ def check(options: Namespace) -> int:
         corpus = _corpus(options)
         clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
     clips = [with_rate(clip, options.rate) for clip in clips]
-    problems = _reader(options, sentences)[0].screen(clips)[1]
+    problems = _reader(options, sentences)[0].screen(clips, words=not sentences)[1]
     for problem in problems.values():
         print(worded(problem))
     print(f"{len(clips) - len(problems)} of {len(clips)} clips can be used.")

@@ -8,7 +8,8 @@ from typing import Any
 import sklip
 from sklip._media import is_array_file
 from sklip._stream import Clip
-from sklip.exceptions import MissingFileError, SklipError
+from sklip.exceptions import MissingFileError, ReadError, SklipError
+from sklip.hmm import Grammar
 
 
 def with_rate(path: Any, rate: float | None) -> Any:
@@ -16,8 +17,10 @@ def with_rate(path: Any, rate: float | None) -> Any:
     return Clip(path, rate=rate) if rate and frames else path
 
 
-def check_output(path: str) -> None:
-    """Refuse, before any work is done, a file that cannot be written."""
+def check_output(path: str, *inputs: str) -> None:
+    """Refuse, before any work is done, a file that cannot be written, or is an input."""
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise SklipError("it would be overwritten.", "Give another output.", source=path)
     if not Path(path).absolute().parent.is_dir() or os.path.isdir(path):
         raise MissingFileError(
             "it cannot be written.", "Give a file name in a folder that exists.", source=path
@@ -34,4 +37,39 @@ def open_reader(options: Namespace) -> Any:
         )
     if hasattr(reader, "steps"):
         options.rate = options.rate or getattr(reader[0], "rate_", None)
+    if getattr(options, "grammar", None):
+        last = reader[-1] if hasattr(reader, "steps") else reader
+        if not hasattr(last, "grammar"):
+            raise SklipError(
+                "it reads words, not sentences.", "Leave out --grammar.", source=options.model
+            )
+        last.set_params(grammar=grammar_of(options.grammar, None))
     return reader
+
+
+def _lines(path: str) -> list[str]:
+    try:
+        return [
+            line.strip() for line in Path(path).read_text("utf-8-sig").splitlines() if line.strip()
+        ]
+    except UnicodeDecodeError:
+        raise ReadError("it is not UTF-8 text.", "Save it as that.", source=path) from None
+
+
+def listed(text: str) -> list[str]:
+    """Return the labels in a file, one a line, or in the text itself, between commas."""
+    if text.lower().endswith(".txt") or os.path.isfile(text):
+        return _lines(text)
+    return [label.strip() for label in text.split(",") if label.strip()]
+
+
+def grammar_of(text: str, transcripts: Any) -> Grammar:
+    """Return the grammar in a file, or the kind that is named, made from the transcripts."""
+    if text == "loop":
+        return Grammar.loop()
+    if text in ("sentences", "bigram") and transcripts is not None:
+        return (Grammar.bigram if text == "bigram" else Grammar.from_sentences)(transcripts)
+    lines = _lines(text)
+    if any("|" in line for line in lines):
+        return Grammar([[word.strip() for word in line.split("|")] for line in lines])
+    return Grammar.from_sentences(lines)

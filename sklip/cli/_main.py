@@ -10,11 +10,21 @@ import os
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from sklip import __version__
 from sklip.cli._reporting import report
 
-_HOMES = {"predict": "_reading"}
+_HOMES = {
+    "predict": "_reading",
+    "split": "_transcripts",
+    "transcribe": "_transcripts",
+    "live": "_camera",
+    "record": "_camera",
+}
+_GRAMMAR = "a file of sentences, or of slots such as left|right, one a line"
+_FORMS = ("text", "json", "csv", "srt", "vtt")
+_LABELS = "the phrases in order, between commas, or a file with one a line"
 _CLIPS = "a tree of label/clip or speaker/label/clip, or a CSV manifest"
 
 
@@ -52,6 +62,10 @@ def _parser() -> argparse.ArgumentParser:
         choices=["blend", "graph", "hmm", "neural", "ensemble"],
         help="default: blend for words, hmm for sentences",
     )
+    reader.add_argument("--reject", action="store_true", help="turn down other words and movement")
+    reader.add_argument(
+        "--grammar", help=f"{_GRAMMAR}; or 'sentences' or 'bigram', from the transcripts"
+    )
     reader.add_argument(
         "--skip-bad", action="store_true", help="name the clips that cannot be used, and go on"
     )
@@ -72,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--top", type=_count, metavar="N", help="add the N likeliest words, with their confidence"
     )
+    predict.add_argument("--grammar", help=_GRAMMAR)
     for form in ("json", "csv"):
         predict.add_argument(
             f"--{form}", dest="format", action="store_const", const=form, help=f"as --format {form}"
@@ -84,11 +99,44 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("evaluate", parents=[reader], help="cross-validate a reader")
     check = commands.add_parser("check", parents=[labels], help="list the clips that would fail")
     check.add_argument("folder", metavar="FOLDER", help="any folder of clips, or a CSV manifest")
-    check.set_defaults(method=None)
+    check.set_defaults(method=None, grammar=None, reject=False)
     preview = commands.add_parser("preview", parents=[mouths], help="draw a clip's track and crops")
     preview.add_argument("file", metavar="FILE")
     preview.add_argument("-o", "--output", metavar="IMAGE", help="default: FILE-preview.png, here")
+    _add_recordings(commands, common, mouths)
     return parser
+
+
+def _add_recordings(commands: Any, common: Any, mouths: Any) -> None:
+    split = commands.add_parser("split", parents=[mouths], help="find the takes in a recording")
+    split.add_argument("file", metavar="VIDEO")
+    split.add_argument("--labels", required=True, metavar="LIST", help=_LABELS)
+    split.add_argument("-o", "--output", required=True, metavar="MANIFEST")
+    split.add_argument("--draw", metavar="IMAGE", help="also draw the cuts")
+    saved = argparse.ArgumentParser(add_help=False, parents=[common])
+    saved.add_argument("model", metavar="MODEL")
+    saved.add_argument("--keep", type=float, help="share of known words to pass (default: 0.95)")
+    saved.add_argument("--grammar", help=_GRAMMAR)
+    transcribe = commands.add_parser("transcribe", parents=[saved], help="write timed words")
+    transcribe.add_argument("file", metavar="FILE")
+    transcribe.add_argument("-o", "--output", help="default: standard output")
+    transcribe.add_argument(
+        "--format", choices=_FORMS, help="default: by the output's name, or text"
+    )
+    for form in _FORMS[1:]:
+        transcribe.add_argument(f"--{form}", dest="format", action="store_const", const=form)
+    live = commands.add_parser("live", parents=[saved], help="read lips from a camera")
+    live.add_argument("--json", action="store_true", help="print a JSON line for each word")
+    source = live.add_mutually_exclusive_group()
+    source.add_argument("file", metavar="FILE", nargs="?", help="play this in a camera's place")
+    source.add_argument("--camera", type=int, default=0, metavar="N")
+    record = commands.add_parser("record", parents=[mouths], help="film takes of each phrase")
+    record.add_argument("folder", metavar="FOLDER")
+    record.add_argument("--labels", required=True, metavar="LIST", help=_LABELS)
+    record.add_argument("--takes", type=_count, default=1, metavar="N")
+    record.add_argument("--camera", type=int, default=0, metavar="N")
+    record.add_argument("-y", "--yes", action="store_true", help="keep each take without asking")
+    record.set_defaults(file=None)
 
 
 @contextlib.contextmanager

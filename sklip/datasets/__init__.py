@@ -10,7 +10,8 @@ from sklip.datasets._corpora import (
 from sklip.datasets._fetch import fetch_grid, fetch_lombard_grid
 from sklip.datasets._finding import find_clips
 from sklip.datasets._folder import load_folder
-from sklip.datasets._synthetic import make_talking_faces
+from sklip.datasets._splitting import split_takes
+from sklip.datasets._synthetic import make_talking_faces, write_video
 
 __all__ = [
     "GRID_GRAMMAR",
@@ -22,4 +23,5 @@ __all__ = [
     "load_lombard_grid",
     "load_miracl",
     "make_talking_faces",
+    "split_takes",
 ]

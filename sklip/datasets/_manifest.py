@@ -134,6 +134,8 @@ def _repeats_bounds(rows: list[dict[str, str]], roles: dict[str, str], column: s
 def read_manifest(file: Path, rate: float | None) -> Bunch:
     """Return the Bunch that `load_folder` describes."""
     (lines, table), locate = read_table(file), _locator(file.parent)
+    # An apostrophe keeps a spreadsheet from running a cell, and is no part of its text.
+    table = {name: [re.sub(r"^'(?=[-=+@])", "", c) for c in cells] for name, cells in table.items()}
     roles, rows = assign_roles(file, table), [dict(zip(table, r)) for r in zip(*table.values())]
     if {"end", "duration"} <= set(roles):
         duration = roles.pop("duration")

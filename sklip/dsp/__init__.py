@@ -1,6 +1,7 @@
 """Signal processing on plain arrays, time first."""
 
 from sklip.dsp._activity import excursion, loud_span, speech_span, thumbnails
+from sklip.dsp._bursts import bursts
 from sklip.dsp._convnet import convolve, local_contrast
 from sklip.dsp._dct import dct_coefficients
 from sklip.dsp._dtw import dtw_distances, dtw_path
@@ -27,6 +28,7 @@ __all__ = [
     "as_pixels",
     "at_rate",
     "bridged",
+    "bursts",
     "class_sums",
     "convolve",
     "dct_coefficients",

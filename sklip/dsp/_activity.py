@@ -9,6 +9,7 @@ from sklip.dsp._time import splice
 
 _THUMBNAIL = (8, 12)  # coarse enough to average sensor noise away
 _LAG = 0.08  # seconds between compared frames; repeated frames fall within it
+_LONG = 10  # seconds
 _ONSET = 0.2  # of the fastest movement
 
 
@@ -87,7 +88,9 @@ def speech_span(frames: Array, rate: float) -> slice:
     lag = max(1, round(_LAG * rate))
     held = np.concatenate([points[[0] * lag], points, points[[-1] * lag]])
     speed = np.linalg.norm(held[lag:] - held[:-lag], axis=1)  # from frame t - lag to frame t
-    moving = np.flatnonzero(speed > _ONSET * speed.max())
+    # A long recording has jolts that are far faster than any speech.
+    top = np.percentile(speed, 95) if len(frames) > _LONG * rate else speed.max()
+    moving = np.flatnonzero(speed > _ONSET * top)
     if not len(moving):
         return slice(0, len(frames))
     # The first fast step ends at frame moving[0], and the last starts at moving[-1] - lag.

@@ -22,7 +22,7 @@ class Bursts(NamedTuple):
 @kernel()
 def _chains(spans: Array, areas: Array, n: int, beat: float, weight: float, gap: int) -> Array:
     """Return the best score of k + 1 bursts that end with each candidate, sorted by their ends."""
-    best = np.full((n, len(spans)), -np.inf)
+    best = np.full((n, len(spans)), -np.inf, np.float32)
     best[0] = areas
     for j in range(len(spans)):
         for i in range(max(0, j - _NEIGHBOURS), j):
@@ -60,7 +60,7 @@ def bursts(levels: Array, n_bursts: int, gap: int = 1, rhythm: float = 0.0) -> B
         return Bursts(np.empty((0, 2), int), -np.inf, np.empty(0))
     areas = np.diff(np.append(0, np.cumsum(levels))[spans]).ravel() * n_bursts / total
     first, last = np.searchsorted(np.cumsum(np.maximum(levels, 0)) / total, [0.03, 0.97])
-    beat, through = max(1, last - first) / max(1, 0.94 * n_bursts - 0.5), -areas
+    beat, through = max(1, last - first) / max(1, 0.94 * n_bursts - 0.5), -areas.astype(np.float32)
     for way, turned in ((1, spans), (-1, -spans[:, ::-1])):
         order = np.argsort(turned[:, 1], kind="stable")
         best = _chains(turned[order], areas[order], n_bursts, beat, rhythm, gap)
@@ -70,21 +70,3 @@ def bursts(levels: Array, n_bursts: int, gap: int = 1, rhythm: float = 0.0) -> B
         return Bursts(np.empty((0, 2), int), -np.inf, np.empty(0))
     elsewhere = (spans[:, 0] >= chosen[:, 1:]) | (spans[:, 1] <= chosen[:, :1])
     return Bursts(chosen, score, score - np.where(elsewhere, through, -np.inf).max(axis=1))
-
-
-def valleys(levels: Array) -> Array:
-    """Return the frames at which a series is lower than its neighbours.
-
-    Parameters
-    ----------
-    levels : ndarray of shape (T,)
-
-    Returns
-    -------
-    int ndarray
-        In order. A flat bottom gives both its ends.
-    """
-    before, here, after = levels[:-2], levels[1:-1], levels[2:]
-    return 1 + np.flatnonzero(
-        (here <= before) & (here <= after) & ((here < before) | (here < after))
-    )

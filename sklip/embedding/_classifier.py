@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._media import feature_streams, spoken
+from sklip._media import check_single_takes, feature_streams, spoken
 from sklip._stream import (
     Stream,
     Utterances,
@@ -119,6 +119,7 @@ class GraphEmbeddingClassifier(StreamClassifier):
         self._check_parameters()
         clips = self._clips(X, reset=True)
         classes, labels = encode_labels(y, clips, self)
+        check_single_takes(clips)
         order = canonical_order(clips, labels)
         clips, labels = [clips[i] for i in order], labels[order]
         self.histograms_ = all(clip.frames.min() >= 0 for clip in clips)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._media import feature_streams, spoken
+from sklip._media import check_single_takes, feature_streams, spoken
 from sklip._stream import (
     Stream,
     Utterances,
@@ -32,6 +32,7 @@ _AXIS_FRAMES = 12000  # that are enough to find the axes
 _GAIN, _MEMORY = 0.08, 4  # what many takes usually gain; the takes that all older ones are worth
 _SHARPNESS = 28.0  # logits a unit of distance
 # A clip may or may not be a word at this distance, or at this share of that between two words.
+_STRANGER = 0.9  # the distance of unrelated words
 _EVEN, _EVEN_SHARE = 0.78, 0.9
 
 
@@ -112,6 +113,7 @@ class TemplateClassifier(StreamClassifier):
         """Keep the takes of each word, from ``(T, d)`` features. A weight counts within a word."""
         check_scalar(self.max_takes, "max_takes", Integral, min_val=1)
         clips = self._clips(X, reset=True)
+        check_single_takes(clips)
         rows, weights = weighted_rows(sample_weight, len(clips))
         classes, labels = encode_labels(
             check_targets(y, clips, self)[rows], [clips[i] for i in rows], self
@@ -157,14 +159,22 @@ class TemplateClassifier(StreamClassifier):
         found = _distances(frames, self.takes_, self.weights_, self.means_)
         return found + self.gain_ * (1 - 1 / np.array([*map(_count, self.weights_)]))
 
+    def fits(self, distances: Array) -> Array:
+        """Return how well the best word of each row fits: near, and nearer than its two rivals."""
+        nearest = np.sort(np.pad(distances, ((0, 0), (0, 2)), constant_values=_STRANGER), axis=1)
+        return nearest[:, 1:3].mean(axis=1) / 2 - nearest[:, 0]
+
     def _logits(self, X: Utterances) -> Array:
         return self.evidence(X)
 
     def evidence(self, X: Utterances) -> Array:
         """Return ``(n_clips, n_classes)`` log-odds of each word against an unknown one."""
-        return _SHARPNESS * (self.even_ - self.distances(X)) + log_priors(
-            self.class_weight, self.classes_
-        )
+        return self.odds(self.distances(X))
+
+    def odds(self, distances: Array) -> Array:
+        """Return the `evidence` that some `distances` give."""
+        priors = log_priors(self.class_weight, self.classes_)
+        return _SHARPNESS * (self.even_ - distances) + priors
 
     def _clips(self, X: Utterances, *, reset: bool) -> list[Stream]:
         cells = validate_stream(self, X, reset=reset)

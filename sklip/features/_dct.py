@@ -1,10 +1,12 @@
 """The visual front end of Lucey 2006, section III.A."""
 
+from collections import Counter
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter1d
 from sklearn.utils import check_scalar
 
 from sklip._media import centred, grey_clip, spoken
@@ -21,9 +23,12 @@ from sklip._utils import Array, frozen
 from sklip.base import validate_stream
 from sklip.dsp import dct_coefficients, sample, splice, ticks
 from sklip.exceptions import SklipError
+from sklip.features._encoder import LipEncoder
 from sklip.features._lda import SupervisedProjection, projection
-from sklip.hmm import frame_classes
+from sklip.hmm import LONG, frame_classes, split_transcripts
 
+_FEW, _FEW_SHRINKAGE = 16, 0.2  # examples a word; and the least shrinkage for so few
+_SENTENCE = 3.0  # seconds over which the mean of a long clip is taken
 _ENERGY_CLIPS = 200  # that are enough to rank the DCT coefficients
 
 
@@ -52,6 +57,9 @@ class DCTLDAMLLT(SupervisedProjection):
     mirror : bool, default=False
         Choose only among the cosines that a mirror leaves as they are. That evens out light from
         one side. It is for frontal views.
+    encoder : bool or "auto", default=False
+        Take the features of `LipEncoder` in place of the cosines. ``"auto"`` does so where the
+        median word has under 16 examples: cosines need more to learn what lips do.
     use_audio : bool, default=True
         Align the training clips by their soundtracks, where those prove to hold their words.
 
@@ -92,6 +100,7 @@ class DCTLDAMLLT(SupervisedProjection):
         shrinkage: float = 0.01,
         normalize: bool = False,
         mirror: bool = False,
+        encoder: bool | str = False,
         use_audio: bool = True,
     ) -> None:
         self.n_components = n_components
@@ -102,6 +111,7 @@ class DCTLDAMLLT(SupervisedProjection):
         self.shrinkage = shrinkage
         self.normalize = normalize
         self.mirror = mirror
+        self.encoder = encoder
         self.use_audio = use_audio
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
@@ -127,14 +137,18 @@ class DCTLDAMLLT(SupervisedProjection):
         clips = map_cells(grey_clip, validate_stream(self, X, reset=True))
         check_speech(clips)
         self._choose_coefficients(clips)
+        words = Counter(w for said in split_transcripts(y, as_column(clips), self) for w in said)
+        few = np.median([*words.values()]) < _FEW if self.encoder == "auto" else self.encoder
+        self.encoder_ = LipEncoder().fit(clips) if few else None
+        shrinkage = max(self.shrinkage, _FEW_SHRINKAGE * bool(few))
         cosines = map_cells(self._dct, clips)
         alignment = frame_classes(cosines, y, self.rate, self, self.use_audio)
         frames = [self._at_rate(row.present[0], row.present[0].frames) for row in alignment.rows]
-        static = projection(frames, alignment, self.rate, 0, self.n_static, self.shrinkage)
+        static = projection(frames, alignment, self.rate, 0, self.n_static, shrinkage)
         frames = [clip @ static for clip in frames]
         self.static_components_ = static.T
         self.components_ = projection(
-            frames, alignment, self.rate, self.context, self.n_components, self.shrinkage
+            frames, alignment, self.rate, self.context, self.n_components, shrinkage
         ).T
         return cosines
 
@@ -158,8 +172,12 @@ class DCTLDAMLLT(SupervisedProjection):
 
     def _dct(self, clip: Stream) -> Stream:
         self._check_shape(clip)
+        if self.encoder_ is not None:
+            return self.encoder_.transform([clip])[0, 0]
         span = spoken(clip)
         frames = centred(dct_coefficients(clip.frames, self.coefficients_), span)
+        if span.stop - span.start > LONG * clip.rate:  # Over minutes, the light and the pose drift.
+            frames -= uniform_filter1d(frames, round(_SENTENCE * clip.rate), axis=0, mode="mirror")
         if self.normalize:
             frames /= frames[span].std() + 1e-3
         return clip.replace(frames=frozen(frames))

@@ -13,30 +13,12 @@ from sklip._media import centred, check_file, grey_clip, spoken
 from sklip._stream import Clip, Stream, Utterances, as_column, map_cells
 from sklip._utils import Array, frozen
 from sklip.base import StatelessTransformer, validate_stream
-from sklip.dsp import convolve, local_contrast, sample, ticks
 from sklip.exceptions import SklipError
-from sklip.roi import CANONICAL, VIEW, layer, locate, recut, shipped_weights, steadied, unpacked
+from sklip.features._lipnet import RATE, CropEncoder, by_weights, to_rate
+from sklip.roi import shipped_weights, unpacked
 
-RATE = 25.0
-_STRIDES = (2, 2, 1, 2, 1)
-_PIECE, _CONTEXT = 96, 3  # frames at a time, and the frames each way that a feature depends on
 # The members of a blend encode the same crops. An entry lives no longer than its crop.
 _ENCODED: weakref.WeakKeyDictionary[Stream, tuple[Any, Stream]] = weakref.WeakKeyDictionary()
-_SQUEEZE = 0.5  # the share of a picture's estimated squeeze that is undone; the rest is noise
-
-
-def encode_views(views: Array, weights: dict[str, Array]) -> Array:
-    """Return the features of ``(T, 32, 48)`` views, averaged with those of their mirror images."""
-    x = local_contrast(views)
-    change = 2 * np.diff(x, axis=0, prepend=x[:1], append=x[-1:])
-    x = np.stack([x, change[:-1], change[1:]], axis=-1)
-    x = np.concatenate([x, x[:, :, ::-1]])
-    for i, stride in enumerate(_STRIDES):
-        x = convolve(x, *layer(weights, f"frame{i}"), stride)
-    x = convolve(x.mean(axis=2).reshape(2, 1, len(views), -1), *layer(weights, "dense0"))
-    for i in range(2):
-        x += convolve(x, *layer(weights, f"time{i}"))
-    return x[:, 0].mean(axis=0)
 
 
 class LipEncoder(StatelessTransformer):
@@ -89,7 +71,7 @@ class LipEncoder(StatelessTransformer):
             encode = functools.partial(_by_onnx, networks["onnx"], self.model)
         else:
             encode = functools.partial(
-                _by_weights, unpacked(networks["encoder"]), unpacked(networks["locator"])
+                by_weights, unpacked(networks["encoder"]), unpacked(networks["locator"])
             )
         weights = next(iter(networks.values()))
 
@@ -108,6 +90,11 @@ class LipEncoder(StatelessTransformer):
 
         return as_column(map_cells(features, cells))
 
+    def online(self) -> CropEncoder:
+        """Return what encodes crops as they arrive. For an ONNX model, that is the shipped one."""
+        networks = getattr(self, "networks_", {})
+        return CropEncoder(networks if "encoder" in networks else LipEncoder()._load())
+
     def _load(self) -> dict[str, Any]:
         if self.model is None:
             return {name: shipped_weights(name) for name in ("encoder", "locator")}
@@ -115,23 +102,8 @@ class LipEncoder(StatelessTransformer):
         return {"onnx": np.fromfile(self.model, np.uint8)}
 
 
-def _at_rate(frames: Array, rate: float) -> Array:
-    return frames if rate == RATE else sample(frames, rate, ticks(len(frames) / rate, RATE))
-
-
-def _by_weights(weights: dict[str, Array], locator: dict[str, Array], clip: Stream) -> Array:
-    poses = steadied(locate(clip.frames, clip.rate, locator, per_second=8), clip.rate)
-    poses[:, 4] *= _SQUEEZE
-    views, parts = _at_rate(recut(clip.frames, poses, CANONICAL, VIEW), clip.rate), []
-    for first in range(0, len(views), _PIECE):
-        before = min(first, _CONTEXT)
-        features = encode_views(views[first - before : first + _PIECE + _CONTEXT], weights)
-        parts.append(features[before : before + _PIECE])
-    return np.concatenate(parts)
-
-
 def _by_onnx(content: Array, path: Any, clip: Stream) -> Array:
-    frames = _at_rate(clip.frames, clip.rate)[:, None] / np.float32(255)
+    frames = to_rate(clip.frames, clip.rate)[:, None] / np.float32(255)
     try:
         network = cv2.dnn.readNetFromONNX(content)
         network.setInput(frames)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sklip._media import check_single_takes
 from sklip._stream import DEFAULT_RATE, Utterances, check_targets, encode_labels, identity
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_streams
@@ -106,6 +107,7 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
         """Train a model for each class, from a table of ``(T, d)`` features."""
         table = validate_streams(self, X, reset=True)
         classes, labels = encode_labels(y, [first_cell(row) for row in table], self)
+        check_single_takes([first_cell(row) for row in table])
         self._fit(table, self._transcripts(y, table), [str(label) for label in classes])
         self.classes_ = classes
         order = sorted(

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from sklip._media import lip_activity
 from sklip._stream import (
     NO_SPEECH,
     Stream,
@@ -30,23 +31,29 @@ from sklip.hmm._training import train_embedded
 from sklip.hmm._utterance import Utterance, first_cell, in_canonical_order, utterances
 from sklip.hmm.alignment import (
     align_audio,
+    cut_long_rows,
     first_alignment,
+    is_long,
+    prefix_scores,
+    share_words,
     transcript_graphs,
     word_bounds,
     word_constraints,
 )
 from sklip.hmm.decoding import (
+    Decoder,
     Graph,
     SharedStates,
     TopologyMaker,
     WholeWords,
-    decode,
     phone_states,
     slot_graph,
     transcript_graph,
 )
 
 _EMISSION_DEFAULTS = GaussianEmissions().get_params()
+
+_PIECE = 4000  # frames that are scored at once
 
 
 class MultiStreamHMM(StreamEstimator):
@@ -120,12 +127,35 @@ class MultiStreamHMM(StreamEstimator):
     def align(self, X: Utterances, y: ArrayLike | None = None) -> list[list[Word]]:
         """Return, for each clip, the times of the words of ``y``, or else of those predicted."""
         rows = self._rows(X, self.predict(X) if y is None else y)
-        rows = [row.long_enough_for(self.topology_) for row in rows]
-        return [self._decode(row, transcript_graph(self.topology_, row.words)) for row in rows]
+        return [self._aligned(row) for row in rows]
+
+    def _aligned(self, row: Utterance) -> list[Word]:
+        """Return the times of a row's own words. A long one is aligned between its pauses."""
+        if not is_long(row):
+            row = row.long_enough_for(self.topology_)
+            return self._decode(row, transcript_graph(self.topology_, row.words))
+        activity = lip_activity(row.present[0])
+        spans = activity.utterances()
+        # The pieces meet, so that a faint word between two is not lost.
+        cuts = np.r_[0, (spans[1:, 0] + spans[:-1, 1]) / 2, row.times[-1] + 1]
+        clocks = np.split(row.times, np.searchsorted(row.times, cuts[1:-1]))
+        parts = [row._replace(times=times, bounds=None) for times in clocks if len(times)]
+        seconds = activity.amounts(spans)[[len(times) > 0 for times in clocks]]
+
+        def fit(i: int, words: Sequence[int]) -> Array:
+            return prefix_scores(
+                self.topology_, words, lambda g: self._emitted(parts[i], g), self.rate_
+            )
+
+        shares = share_words(row.words, seconds, fit)
+        said = [part._replace(words=row.words[share]) for part, share in zip(parts, shares)]
+        said = [part.long_enough_for(self.topology_) for part in said if part.words]
+        return [w for p in said for w in self._decode(p, transcript_graph(self.topology_, p.words))]
 
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
         """Move the emission models, in place, towards a few clips of a new speaker."""
         rows, paths = in_canonical_order(self._rows(X, y)), []
+        rows = cut_long_rows(rows, self.rate_, self.use_audio)
         # Models that do not fit the speaker yet align badly, so the sound helps where it can.
         n_words, rate = len(self.vocabulary_), self.rate_
         audio = align_audio(rows, n_words, rate, WholeWords(rate)) if self.use_audio else None
@@ -142,7 +172,11 @@ class MultiStreamHMM(StreamEstimator):
 
     def _decode(self, row: Utterance, graph: Graph) -> list[Word]:
         """Return the words on the best path through a graph."""
-        words = decode(graph, self._emitted(row, graph))
+        decoder, words = Decoder(graph), []
+        for first in range(0, len(row.times), _PIECE):
+            part = row._replace(times=row.times[first : first + _PIECE])
+            words += decoder.push(self._emitted(part, graph))
+        words += decoder.close()
         bounds = word_bounds(words, row.times, self.rate_)
         bounds = np.clip(bounds, 0, row.present[0].duration).round(6)
         return [Word(self.vocabulary_[w[0]], *pair) for w, pair in zip(words, bounds.tolist())]
@@ -162,13 +196,16 @@ class MultiStreamHMM(StreamEstimator):
         index = self.vocabulary_.index(str(word))
         return _hmmlearn.export(self.topology_, emissions.mixtures_, index)
 
-    def _fit(self, table: Array, transcripts: list[list[str]], vocabulary: list[str]) -> None:
+    def _fit(
+        self, table: Array, transcripts: list[list[str]], vocabulary: list[str], y: Any = None
+    ) -> list[Utterance]:
+        """Train, and return the utterances that were trained on."""
         self._check_parameters()
         models = self._new_emissions()
         table = _checked(table, models)
         columns = [present_cells(cells, f"stream {i}") for i, cells in enumerate(table.T)]
         rate = self.rate or max(float(np.median([s.rate for s in c])) for c in columns)
-        rows = in_canonical_order(utterances(table, rate, transcripts, vocabulary))
+        rows = in_canonical_order(utterances(table, rate, transcripts, vocabulary, y=y))
         alignment = first_alignment(
             rows, len(vocabulary), rate, self._maker(vocabulary, rate), use_audio=self.use_audio
         )
@@ -182,6 +219,7 @@ class MultiStreamHMM(StreamEstimator):
                 self._train([rows[i] for i in kept], [paths[i] for i in kept])
                 self.tuned_weights_ = self._best_weights([rows[i] for i in held])
         self._train(rows, paths)
+        return rows
 
     def _train(self, rows: list[Utterance], paths: list[Array]) -> None:
         """Fit the emission models and the transitions, from a first alignment."""

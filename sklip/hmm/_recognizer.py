@@ -1,21 +1,42 @@
 """MultiStreamHMMRecognizer."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Real
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import uniform_filter1d
+from scipy.special import logsumexp, softmax
 from sklearn.utils import Tags, check_scalar
 
-from sklip._stream import Utterances, Word
+from sklip._stream import Detection, Utterances, Word
 from sklip._utils import Array
 from sklip.base import validate_streams
 from sklip.hmm._emissions import Emissions
 from sklip.hmm._model import MultiStreamHMM
 from sklip.hmm._transcripts import check_parted, split_transcripts, vocabulary_of
 from sklip.hmm._utterance import Utterance
-from sklip.hmm.decoding import Grammar, Graph, decode, slot_graph, word_error_rate, word_errors
+from sklip.hmm.alignment import LONG
+from sklip.hmm.decoding import (
+    NONE,
+    Familiarity,
+    Grammar,
+    Graph,
+    best_sentences,
+    decode,
+    rival_graph,
+    slot_graph,
+    word_error_rate,
+    word_errors,
+)
+
+_GAUGED = 12  # training clips on which the fit of speech is measured
+#: How well new clips of known speech fit, from 0 for a wrong word to 1 for the training clips.
+_SENTENCES = Familiarity(0.92, 0.08)
+_COUNTED = 2.0  # frames a second that count towards a word's confidence
+_REPEATED = 1.4  # times the length of a grammar's longest sentence, from which a clip holds several
 
 
 class MultiStreamHMMRecognizer(MultiStreamHMM):
@@ -34,6 +55,9 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         In a loop, the log-likelihood that each word costs, at 100 frames a second.
         Raise it against insertions, and lower it against deletions. Like ``grammar``, it can be
         changed after ``fit``.
+    keep : float, optional
+        The share of known speech that should pass. What fits the models worse is left out, and so
+        is what matches training clips whose transcript is ``"<none>"``. By default only that is.
     stream_weights, n_states, n_gaussians, lexicon, context, silence, n_iter, mmi_iter
         As in `MultiStreamHMMClassifier`.
     smoothing, rate, use_audio, emissions
@@ -42,6 +66,8 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
     Attributes
     ----------
     vocabulary_ : list of str
+    longest_ : float
+        Seconds of the longest training clip.
     stream_weights_, topology_, emissions_, rate_, n_guided_, n_features_in_
         As in `MultiStreamHMMClassifier`.
 
@@ -65,6 +91,7 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         *,
         grammar: Grammar | Sequence[Sequence[str | None]] | None = None,
         insertion_penalty: float = 15.0,
+        keep: float | None = None,
         stream_weights: Any = "auto",
         n_states: int | None = None,
         n_gaussians: int | None = None,
@@ -93,6 +120,7 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
             emissions=emissions,
         )
         self.grammar = grammar
+        self.keep = keep
         self.insertion_penalty = insertion_penalty
 
     def fit(self, X: Utterances, y: ArrayLike) -> Self:
@@ -103,7 +131,12 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         check_parted(y, transcripts)
         vocabulary = vocabulary_of(transcripts)
         self._grammar().indexed(vocabulary)
-        self._fit(table, transcripts, vocabulary)
+        rows = self._fit(table, transcripts, vocabulary, y)
+        self.longest_ = max(s.duration for row in self._rows(X) for s in row.present[:1])
+        graph, some = self._decoding_graph()[0], rows[:: -(-len(rows) // _GAUGED)]
+        fits = [fits for row in some for _, *fits in self._judged(row, graph)]
+        own, other = np.median(fits or [[0, 0]], axis=0).tolist()
+        self.fit_range_: tuple[float, float] | None = (other, own) if own > other else None
         return self
 
     def predict(self, X: Utterances) -> Array:
@@ -114,9 +147,98 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         """Return, for each clip, the times of the words of ``y``, or else of those predicted."""
         if y is not None:
             return super().align(X, y)
-        rows = self._rows(X, still=True)
-        graph, least = self._decoding_graph()
-        return [self._decode(row.with_frames(least), graph) if row.present else [] for row in rows]
+        if self.keep is not None:
+            return [[Word(*word[:3]) for word in words] for words in self.detect(X)]
+        return [[w for w in self._read(*pair) if w.word != NONE] for pair in self._with_graphs(X)]
+
+    def detect(self, X: Utterances, *, keep: float | None = None) -> list[list[Detection]]:
+        """Return each clip's words with times and confidence. ``keep`` replaces the setting."""
+        least, out = 1 - (keep if keep is not None else 1 if self.keep is None else self.keep), []
+        check_scalar(least, "1 - keep", Real, min_val=0, max_val=1)
+        for row, graph in self._with_graphs(X):
+            judged = self._judged(row, graph) if row.present else []
+            fits = np.array([fit for _, fit, _ in judged])
+            if self.fit_range_ is None:
+                fits[:] = np.inf
+            elif judged:
+                # The words of a sentence stand or fall together. In a loop, neighbours count less.
+                own = 0.5 * self._grammar().is_open
+                fits = own * fits + (1 - own) * uniform_filter1d(fits, 7, mode="reflect")
+                fits = (fits - self.fit_range_[0]) / (self.fit_range_[1] - self.fit_range_[0])
+                fits = fits if own or len(fits) > 12 else np.full(len(fits), fits.mean())
+            passed = _SENTENCES.rank(fits) >= least
+            out.append([w for (w, _, _), ok in zip(judged, passed) if ok and w.word != NONE])
+        return out
+
+    def n_best(self, X: Utterances, n: int = 5) -> list[list[tuple[str, float]]]:
+        """Return each clip's n likeliest sentences, with their probabilities among those."""
+        check_scalar(n, "n", Integral, min_val=1)
+        arcs, out = self._grammar().indexed(self.vocabulary_), []
+        penalty, every = self._penalty() * self._grammar().is_open, rival_graph(self.topology_)
+        for row, graph in self._with_graphs(X):
+            if not row.present:
+                out.append([("", 1.0)])
+                continue
+            emitted = self._emitted(row.with_frames(graph.least_frames), every)
+            sentences, scores = zip(*best_sentences(self.topology_, arcs, penalty, emitted, n))
+            shares = softmax(np.array(scores) * _COUNTED / self.rate_).tolist()
+            out.append(
+                [(" ".join(self.vocabulary_[w] for w in s), p) for s, p in zip(sentences, shares)]
+            )
+        return out
+
+    def _with_graphs(self, X: Utterances) -> Iterator[tuple[Utterance, Graph]]:
+        """Yield each row with its graph, which allows several sentences if it is that long."""
+        rows, grammar = self._rows(X, still=True), self._grammar()
+        once, repeated = self._decoding_graph()[0], None
+        longest = (
+            np.inf
+            if grammar.is_open
+            else 0.5
+            + _REPEATED * grammar.most_frames(self.topology_, self.vocabulary_) / self.rate_
+        )
+        for row in rows:
+            if len(row.times) / self.rate_ <= max(longest, 1.2 * min(self.longest_, LONG)):
+                yield row, once
+            else:
+                repeated = repeated or grammar.compile(
+                    self.topology_, self.vocabulary_, repeated=True
+                )
+                yield row, repeated
+
+    def _read(self, row: Utterance, graph: Graph) -> list[Word]:
+        return self._decode(row.with_frames(graph.least_frames), graph) if row.present else []
+
+    def _judged(self, row: Utterance, graph: Graph) -> list[tuple[Detection, float, float]]:
+        """Return the words, with their fit and the median word's, below that of the best states."""
+        row, every, judged = row.with_frames(graph.least_frames), rival_graph(self.topology_), []
+        words, rivals = self._read(row, graph), self._grammar().rivals(self.vocabulary_)
+        for _, some in itertools.groupby(words, lambda word: word.start // LONG):
+            near = list(some)
+            times = row.times[
+                (row.times >= near[0].start - 0.1) & (row.times <= near[-1].end + 0.1)
+            ]
+            scores = self._emitted(row._replace(times=times if len(times) else row.times), every)
+            for word in near:
+                own = self.vocabulary_.index(word.word)
+                first, last = np.searchsorted(times, word[1:])
+                frames = np.linspace(
+                    first,
+                    max(first, last - 1),
+                    max(last - first, self.topology_.least_frames.max()),
+                )
+                emitted = scores[:, np.minimum(frames.round().astype(int), scores.shape[1] - 1)]
+                emitted = np.ascontiguousarray(emitted - emitted.max(axis=0))
+                fits = every.junction_scores(emitted, best=True)[3::2] / len(frames)
+                odds = (fits[rivals[own]] - fits[own]) * _COUNTED * max(0.3, word.end - word.start)
+                judged.append(
+                    (
+                        Detection(*word, round(float(np.exp(-logsumexp(odds))), 4)),
+                        fits[own],
+                        np.median(fits),
+                    )
+                )
+        return judged
 
     def score(self, X: Utterances, y: ArrayLike) -> float:
         """Return 1 minus the word error rate."""
@@ -136,9 +258,11 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         return self.grammar if isinstance(self.grammar, Grammar) else Grammar(self.grammar)
 
     def _decoding_graph(self) -> tuple[Graph, int]:
-        penalty = self.insertion_penalty * self.rate_ / 100
-        graph = self._grammar().compile(self.topology_, self.vocabulary_, penalty)
+        graph = self._grammar().compile(self.topology_, self.vocabulary_, self._penalty())
         return graph, graph.least_frames
+
+    def _penalty(self) -> float:
+        return self.insertion_penalty * self.rate_ / 100
 
     def _rivals(self, rows: list[Utterance]) -> Graph:
         # The words seen at each place rival each other, if all sentences have as many places.

@@ -1,12 +1,12 @@
 """The streams of one row, and their transcript, on a common clock."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklip._stream import NO_SPEECH, Stream, canonical_order, naming
-from sklip._utils import Array, fold, split_words
+from sklip._utils import Array, as_transcripts, fold, sentence_lengths, split_words
 from sklip.exceptions import SklipError
 from sklip.hmm.decoding import Topology
 
@@ -21,6 +21,7 @@ class Utterance(NamedTuple):
     times: Array  # of its frames in seconds. Past the ends of a stream, its edge is held.
     words: tuple[int, ...] = ()  # indices into the vocabulary
     bounds: Array | None = None  # (words, 2): known starts and ends in seconds
+    sentences: Sequence[int] = ()  # the numbers of words between full stops
 
     @property
     def present(self) -> list[Stream]:
@@ -115,10 +116,11 @@ def utterances(
     vocabulary: Sequence[str] = (),
     *,
     skip_missing: bool = False,
+    y: Any = None,
 ) -> list[Utterance]:
     """Put each row of a table of Streams on a clock of ``rate`` Hz that covers its speech."""
     index = {word: i for i, word in enumerate(vocabulary)}
-    out = []
+    out, given = [], as_transcripts(y)
     for row, streams in enumerate(table):
         if skip_missing and first_cell(streams) is None:
             continue
@@ -126,6 +128,8 @@ def utterances(
             out.append(
                 _utterance(list(streams), rate, transcripts[row] if transcripts else (), index)
             )
+            said = [] if y is None else sentence_lengths(given[row])
+            out[-1] = out[-1]._replace(sentences=said)
     return out
 
 

@@ -16,6 +16,7 @@ from sklip.dsp import resize, sample, ticks
 from sklip.features import LipEncoder
 from sklip.neural._config import NetworkConfig
 
+_PLENTY = 1500  # seconds of clips, from which the pixels alone do better
 _MOST_BATCHES = 8000  # keeps a default fit within ten minutes of one core
 _LOG_LEVELS = 60 * np.log(np.arange(256, dtype=np.float32) + 16)  # A shadow then only adds.
 
@@ -33,7 +34,7 @@ class NetworkEstimator(BaseEstimator):
         n_epochs: int | None = None,
         learning_rate: float = 0.016,
         mirror: bool = True,
-        encoder: bool = True,
+        encoder: bool | str = "auto",
         device: str = "cpu",
         random_state: int | np.random.RandomState | None = 0,
         verbose: int = 0,
@@ -55,10 +56,12 @@ class NetworkEstimator(BaseEstimator):
         check_speech(clips, still=True)
         return clips
 
-    def _take_inputs(self, first: Stream) -> None:
-        """Settle what the network will see, from one training clip."""
+    def _take_inputs(self, clips: Sequence[Stream]) -> None:
+        """Settle what the network will see, from the training clips."""
+        first, few = clips[0], sum(clip.duration for clip in clips) < _PLENTY
+        wanted = few if self.encoder == "auto" else self.encoder
         self.width_ = first.shape[1] if first.frames.ndim == 2 else 0
-        self.encoder_ = LipEncoder().fit([first]) if self.encoder and not self.width_ else None
+        self.encoder_ = LipEncoder().fit([first]) if wanted and not self.width_ else None
         self.n_inputs_ = (
             self.encoder_.transform([first])[0, 0].shape[1] if self.encoder_ else self.width_
         )

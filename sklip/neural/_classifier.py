@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._media import spoken
+from sklip._media import check_single_takes, spoken
 from sklip._stream import (
     Stream,
     Utterances,
@@ -37,8 +37,9 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         The peak of the schedule.
     mirror : bool, default=True
         Also learn from, and predict with, mirror images. Turn it off for profiles.
-    encoder : bool, default=True
-        Start from the features of `LipEncoder` as well as from the pixels of crops.
+    encoder : bool or "auto", default="auto"
+        Start from the features of `LipEncoder` as well as from the pixels of crops. ``"auto"``
+        does so with less than 25 minutes of clips.
     device : str, default="cpu"
         A PyTorch device, such as ``"cuda"``. On a machine that lacks it, a fitted network runs
         on the CPU.
@@ -64,8 +65,9 @@ class NeuralClassifier(StreamClassifier, NetworkEstimator):
         """Train the network."""
         self.__dict__.pop("width_", None)
         clips = self._clips(X, reset=True)
-        self._take_inputs(clips[0])
+        self._take_inputs(clips)
         classes, labels = encode_labels(y, clips, self)
+        check_single_takes(clips)
         order = canonical_order(clips, labels)
         speech, labels = [self._speech(clips[i]) for i in order], labels[order]
         seconds = np.median([len(frames) / clips[i].rate for frames, i in zip(speech, order)])

@@ -14,6 +14,7 @@ from sklip.neural._config import NetworkConfig
 
 _RATE = 25  # frames a second that the network sees
 _BATCH, _PIECE = 20, 16  # the most pieces of clips in a batch, and frames in a piece
+_AROUND = 20  # seconds
 _STEPS = 2  # outputs a frame
 _PRIOR_POWER = 0.5  # More puts words into the pauses, where no grammar forbids them.
 _SCALE = 3.0  # brings the scores near those of Gaussians, so that penalties and weights carry over
@@ -56,7 +57,7 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         n_states: int,
     ) -> Self:
         """Train the network to tell the state at each of ``times``."""
-        self._take_inputs(streams[0])
+        self._take_inputs(streams)
         shape = np.median([stream.shape[1] / stream.shape[-1] for stream in streams])
         self.size_ = (0, 0) if self.width_ else (8 * int(np.clip(round(4 * shape), 3, 5)), 32)
         # A short reach in time keeps the network from learning the training sentences by heart.
@@ -78,6 +79,11 @@ class NeuralEmissions(Emissions, NetworkEstimator):
         # The network's frames keep to a grid of the clip's own, wherever the speech starts.
         first, last = np.floor(times[[0, -1]] * _RATE)
         moments = (np.arange(first, last + 1) + 0.5) / _RATE
+        start = max(0, np.floor((moments[0] - 1) * stream.rate)) / stream.rate
+        if (
+            stream.duration > moments[-1] - moments[0] + _AROUND
+        ):  # Only this part of it is asked for.
+            stream, moments = stream.cut(start, moments[-1] + 1), moments - start
         seen = sample(self._inputs(stream), stream.rate, moments)
         scores = self._outputs(seen)[:, states] - _PRIOR_POWER * self.log_priors_[states]
         return np.ascontiguousarray(

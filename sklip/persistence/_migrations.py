@@ -53,10 +53,21 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
             state.update(locator_=None, reference_=None, slack_=0.0)
         if "_automatic" in state:
             state["automatic_detector"] = state.pop("_automatic")
+    elif name == "RejectingClassifier" and "classes_" in state:
+        state["familiarity_"] = None
+        del state["classes_"]
+    elif name == "MultiStreamHMMRecognizer":
+        state["keep"] = None
+        if "vocabulary_" in state:
+            state.update(longest_=0.0, fit_range_=None)
     elif name == "LDAMLLT":
         state["use_audio"] = True
-    elif name in ("DCTLDAMLLT", "LBPFeatures"):
+    elif name == "LBPFeatures":
         state["mirror"] = False
+    elif name == "DCTLDAMLLT":
+        state.update(mirror=False, encoder=False)
+        if "components_" in state:
+            state["encoder_"] = None
     elif name == "MultiStreamHMMClassifier" and "classes_" in state:
         state["sharpness_"] = 0.8
     elif name == "BlendClassifier":

@@ -2,11 +2,13 @@
 
 from sklip.plotting._clips import AlignmentDisplay, EmbeddingDisplay, TrackDisplay
 from sklip.plotting._scores import NoiseCurveDisplay, SpeakerAccuracyDisplay
+from sklip.plotting._timeline import TimelineDisplay
 
 __all__ = [
     "AlignmentDisplay",
     "EmbeddingDisplay",
     "NoiseCurveDisplay",
     "SpeakerAccuracyDisplay",
+    "TimelineDisplay",
     "TrackDisplay",
 ]

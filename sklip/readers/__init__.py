@@ -2,16 +2,21 @@
 
 from sklip.readers._adaptation import adapt
 from sklip.readers._blend import BlendClassifier
+from sklip.readers._live import LiveReader
 from sklip.readers._pipelines import align, last_step, tune_weights
 from sklip.readers._presets import make_sentence_reader, make_word_reader
 from sklip.readers._rejection import RejectingClassifier
+from sklip.readers._spotting import UtteranceFinder
+from sklip.readers._transcription import transcribe
 
 __all__ = [
     "BlendClassifier",
+    "LiveReader",
     "RejectingClassifier",
     "adapt",
     "align",
     "make_sentence_reader",
     "make_word_reader",
+    "transcribe",
     "tune_weights",
 ]

@@ -9,8 +9,10 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import has_fit_parameter
 
+from sklip._media import check_single_takes
 from sklip._stream import (
     Utterances,
+    as_column,
     check_targets,
     encode_labels,
     identity,
@@ -20,7 +22,10 @@ from sklip._stream import (
 )
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_streams
+from sklip.embedding import TemplateClassifier
+from sklip.features import LipEncoder
 from sklip.readers._pipelines import last_step
+from sklip.readers._spotting import phrase_within
 
 _REPEATS = 10  # the most, of a clip that stands for its weight
 _SPREAD_CLIPS = 100  # that are enough to measure the spread of a member's scores
@@ -91,6 +96,7 @@ class BlendClassifier(StreamClassifier):
         table, y = table[rows], check_targets(y, list(table[:, 0]), self)[rows]
         classes, labels = encode_labels(y, list(table[:, 0]), self)
         self._check_members()
+        check_single_takes(list(table[:, 0]))
         self.rarest_ = int(np.bincount(labels).min())
         self.named_estimators_ = Bunch(**{
             name: _fitted(clone(member), table, y, shares)
@@ -164,6 +170,13 @@ class BlendClassifier(StreamClassifier):
         except (TypeError, ValueError):  # Setting a parameter must not raise; fit will.
             return {}
 
+    def phrases(self, table: Array) -> Array:
+        """Return the table with each long crop cut down to a known phrase, if one is amid more."""
+        encoder, templates = template_member(self)
+        if templates is None or table.shape[1] > 1:
+            return table
+        return as_column([phrase_within(cell, encoder, templates) for cell in table[:, 0]])
+
     def _check_members(self) -> None:
         lengths = {len(w) for w in (self.weights, self.first_weights) if w is not None}
         if not self.estimators or lengths - {len(self.estimators)}:
@@ -181,7 +194,7 @@ class BlendClassifier(StreamClassifier):
         return first / self.rarest_ + last * (1 - 1 / self.rarest_)
 
     def _logits(self, X: Utterances) -> Array:
-        table = validate_streams(self, X, reset=False)
+        table = self.phrases(validate_streams(self, X, reset=False))
         scores = np.zeros((len(self.scales_), len(table), len(self.classes_)))
         unknown = np.zeros((len(scores), len(self.classes_)), bool)
         for own, lacks, (name, weight) in zip(scores, unknown, self.weights_.items()):
@@ -197,6 +210,20 @@ class BlendClassifier(StreamClassifier):
         scores = np.where(unknown[:, None], scores[:, range(len(table)), best, None], scores)
         logits = scores.sum(axis=0) + log_priors(self.class_weight, self.classes_)
         return logits - logits.mean(axis=1, keepdims=True)
+
+
+def template_member(reader: Any) -> tuple[LipEncoder, Any]:
+    """Return the encoder and the templates of its features, in a reader of crops that has them."""
+    steps = [step for _, step in getattr(reader, "steps", ())]
+    if [*map(type, steps)] == [LipEncoder, TemplateClassifier] and steps[0].model is None:
+        return (steps[0], steps[1] if hasattr(steps[1], "classes_") else None)
+    inner = steps if len(steps) == 1 else []
+    inner += [
+        *getattr(reader, "named_estimators_", {}).values(),
+        getattr(reader, "estimator_", None),
+    ]
+    found = (template_member(part) for part in inner if part is not None)
+    return next((pair for pair in found if pair[1] is not None), (LipEncoder(), None))
 
 
 def _last(member: Any) -> Any:

@@ -13,7 +13,7 @@ from sklip.features import DCTLDAMLLT, LDAMLLT, LBPFeatures, LBPTOPFeatures, Lip
 from sklip.hmm import Grammar, MultiStreamHMMClassifier, MultiStreamHMMRecognizer
 from sklip.neural import NeuralClassifier, NeuralEmissions
 from sklip.readers._blend import BlendClassifier
-from sklip.readers._rejection import RejectingClassifier
+from sklip.readers._rejection import KEEP, RejectingClassifier
 from sklip.roi import MouthROITransformer
 
 
@@ -126,6 +126,7 @@ def make_sentence_reader(
     *,
     grammar: Grammar | Sequence[Sequence[str | None]] | None = None,
     cropped: bool = False,
+    reject: bool = False,
 ) -> Pipeline:
     """Return an unfitted Pipeline that turns clips into strings of words.
 
@@ -139,6 +140,8 @@ def make_sentence_reader(
         What may be said, or its slots. By default any words in any order.
     cropped : bool, default=False
         The clips show only a mouth already.
+    reject : bool, default=False
+        Leave out what fits the models badly: other words, and other movement.
 
     Returns
     -------
@@ -150,13 +153,16 @@ def make_sentence_reader(
     ['mouthroitransformer', 'dctldamllt', 'multistreamhmmrecognizer']
     """
     check_choice(method, "method", ("hmm", "neural"))
+    keep = KEEP if reject else None
     # The jaw and the throat tell apart sounds that look alike on the lips.
     lower_face = MouthROITransformer(size=(64, 64), extent=0.8, drop=0.15)
     mouths = MouthROITransformer(None) if cropped else lower_face
     if method == "neural":
         recognizer = MultiStreamHMMRecognizer(
-            grammar=grammar, rate=100, emissions=NeuralEmissions()
+            grammar=grammar, keep=keep, rate=100, emissions=NeuralEmissions()
         )
         return make_pipeline(mouths, recognizer)
-    features = DCTLDAMLLT(n_coefficients=150, context=4, rate=50)
-    return make_pipeline(mouths, features, MultiStreamHMMRecognizer(grammar=grammar, mmi_iter=4))
+    features = DCTLDAMLLT(n_coefficients=150, context=4, rate=50, encoder="auto")
+    return make_pipeline(
+        mouths, features, MultiStreamHMMRecognizer(grammar=grammar, keep=keep, mmi_iter=4)
+    )

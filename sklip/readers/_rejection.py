@@ -8,28 +8,24 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.utils import check_scalar
 
 from sklip._media import AUDIO_SUFFIXES, frames_of
-from sklip._stream import (
-    NO_SPEECH,
-    Cell,
-    Clip,
-    Stream,
-    Utterances,
-    as_table,
-    encode_labels,
-    identity,
-)
+from sklip._stream import NO_SPEECH, Cell, Clip, Stream, Utterances, encode_labels, identity
 from sklip._utils import Array, fold
 from sklip.base import StreamClassifier, validate_streams
 from sklip.dsp import excursion
 from sklip.exceptions import SklipError
-from sklip.readers._blend import class_scores
+from sklip.hmm import Familiarity
+from sklip.readers._blend import class_scores, template_member
+from sklip.readers._spotting import phrase_within
 
+KEEP = 0.95
+#: How well known phrases usually fit their templates, in the sitting that they are from.
+WORDS = Familiarity(-0.135, 0.1)
 _STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
 
 
@@ -56,8 +52,9 @@ def _as_moving(table: Array) -> Array:
 class RejectingClassifier(StreamClassifier):
     """Answer "none of these" to words outside the vocabulary, and to still mouths.
 
-    Cross-validation in ``fit`` calibrates the classifier's probabilities, by one temperature,
-    and sets the threshold on the best of them.
+    A reader with templates rejects what fits them worse than known words do, and needs one take a
+    word. Of any other, cross-validation in ``fit`` calibrates the probabilities, and sets the
+    threshold on the best of them. Clips with the ``label`` are examples of what to reject.
 
     Parameters
     ----------
@@ -78,6 +75,8 @@ class RejectingClassifier(StreamClassifier):
         Fitted on all the clips.
     threshold_ : float
     temperature_ : float
+    familiarity_ : Familiarity or None
+        How well known words fit the templates, if there are any.
     classes_ : ndarray of shape (n_classes,)
         The known words.
     n_features_in_ : int
@@ -103,53 +102,90 @@ class RejectingClassifier(StreamClassifier):
         check_scalar(self.keep, "keep", Real, min_val=0, max_val=1)
         table = validate_streams(self, X, reset=True)
         classes, labels = encode_labels(y, list(table[:, 0]), self)
-        if self._label(classes) in classes.tolist():
-            raise SklipError(
-                f"{self._label(classes)!r} is a class already.", "Choose another label."
-            )
         self.estimator_ = clone(self.estimator).fit(table, classes[labels])
-        scores, truth = self._held_out_scores(table, labels, groups)
+        known = np.array([label != self._label(classes) for label in classes.tolist()])
+        self.least_movement_ = _STILL * np.percentile([*map(_movement, table[known[labels]])], 10)
+        self.temperature_, self.confidences_, self.familiarity_ = 1.0, np.ones(1), None
+        encoder, templates = template_member(self.estimator_)
+        if templates is None:
+            self._calibrate(table, labels, groups, known)
+            return self
+        features, fits = encoder.transform(table), []
+        for taught, held in (
+            self._folds(table, labels, groups) if np.bincount(labels).min() > 1 else ()
+        ):
+            model = clone(templates).fit(features[taught], labels[taught])
+            fits += model.fits(model.distances(features[held]))[known[labels[held]]].tolist()
+        self.familiarity_ = WORDS.learned(np.array(fits))
+        return self
+
+    @property
+    def classes_(self) -> Array:
+        """The known words."""
+        return self.estimator_.classes_[self._known()]
+
+    def _known(self) -> Array:
+        classes = self.estimator_.classes_
+        return np.array([label != self._label(classes) for label in classes.tolist()])
+
+    def _calibrate(self, table: Array, labels: Array, groups: Any, known: Array) -> None:
+        folds = self._folds(table, labels, groups)
+        scores = np.vstack(
+            [
+                class_scores(clone(self.estimator).fit(table[a], labels[a]), table[b])
+                for a, b in folds
+            ]
+        )
+        truth = np.concatenate([labels[held] for _, held in folds])
         scale = scores.std() + 1e-12
-        targets = np.eye(len(classes))[truth]
+        targets = np.eye(len(known))[truth]
         # As if one more clip had been wrong, so that a perfect run does not give certainty.
-        targets += (1 / len(classes) - targets) / (len(truth) + 1)
+        targets += (1 / len(known) - targets) / (len(truth) + 1)
 
         def loss(log_temperature: float) -> float:
             return -np.sum(targets * log_softmax(scores / scale / np.exp(log_temperature), axis=1))
 
         self.temperature_ = float(scale * np.exp(minimize_scalar(loss, bounds=(-5, 5)).x))
-        self.confidences_ = np.exp(log_softmax(scores / self.temperature_, axis=1).max(axis=1))
-        self.least_movement_ = _STILL * np.percentile([*map(_movement, table)], 10)
-        self.classes_ = classes
-        return self
+        self.confidences_ = softmax(scores[known[truth]] / self.temperature_, axis=1).max(axis=1)
 
     @property
     def threshold_(self) -> float:
-        """The least probability that is accepted."""
+        """The least probability that is accepted, or share of known words that fit worse."""
         if self.threshold is not None:
             return self.threshold
+        if self.familiarity_ is not None:
+            return 1 - self.keep
         return float(np.quantile(self.confidences_, 1 - self.keep, method="lower"))
 
     def predict(self, X: Utterances) -> Array:
         """Return each clip's word, or ``label``."""
-        probabilities = self.predict_proba(X)
-        moving = np.array([*map(_movement, as_table(X))]) > self.least_movement_
-        accepted = moving & (probabilities.max(axis=1) >= self.threshold_)
+        table = validate_streams(self, X, reset=False)
+        moving, table = np.array([*map(_movement, table)]) > self.least_movement_, _as_moving(table)
+        scores, known = class_scores(self.estimator_, table) / self.temperature_, self._known()
+        probabilities = softmax(scores, axis=1)
+        sure = probabilities.max(axis=1)
+        if self.familiarity_ is not None and self.threshold is None:
+            encoder, templates = template_member(self.estimator_)
+            phrases = [phrase_within(cell, encoder, templates) for cell in table[:, 0]]
+            sure = self.familiarity_.rank(
+                templates.fits(templates.distances(encoder.transform(phrases)))
+            )
+        accepted = moving & known[scores.argmax(axis=1)] & (sure >= self.threshold_)
         label = self._label(self.classes_)
         mixed = isinstance(label, str) != isinstance(self.classes_.tolist()[0], str)
         answers = np.array([*self.classes_.tolist(), label], object if mixed else None)
-        return answers[np.where(accepted, probabilities.argmax(axis=1), -1)]
+        return answers[np.where(accepted, scores[:, known].argmax(axis=1), -1)]
 
     def _logits(self, X: Utterances) -> Array:
         table = _as_moving(validate_streams(self, X, reset=False))
-        return class_scores(self.estimator_, table) / self.temperature_
+        return class_scores(self.estimator_, table)[:, self._known()] / self.temperature_
 
     def _label(self, classes: Array) -> Any:
         if self.label is not None:
             return self.label
         return "<none>" if isinstance(classes.tolist()[0], str) else -1
 
-    def _held_out_scores(self, table: Array, labels: Array, groups: Any) -> tuple[Array, Array]:
+    def _folds(self, table: Array, labels: Array, groups: Any) -> list[tuple[Array, Array]]:
         order = np.array(
             sorted(range(len(table)), key=lambda i: (labels[i], identity(table[i, 0])))
         )
@@ -163,18 +199,14 @@ class RejectingClassifier(StreamClassifier):
                 if n_groups > 1
                 else StratifiedKFold(min(cv, max(2, most)))
             )
-        scores, truth = [], []
         lacking = SklipError(
             "a fold of the calibration lacks a word.",
             "Give at least two clips of each word, and from two groups if there are groups.",
         )
         if np.bincount(labels).min() < 2:
             raise lacking
-        for taught, held in cv.split(order, labels[order], names if n_groups > 1 else None):
-            taught, held = order[taught], order[held]
-            if len(set(labels[taught])) <= labels.max():
-                raise lacking
-            model = clone(self.estimator).fit(table[taught], labels[taught])
-            scores.append(class_scores(model, table[held]))
-            truth.append(labels[held])
-        return np.vstack(scores), np.concatenate(truth)
+        splits = cv.split(order, labels[order], names if n_groups > 1 else None)
+        folds = [(order[taught], order[held]) for taught, held in splits]
+        if any(len(set(labels[taught])) <= labels.max() for taught, _ in folds):
+            raise lacking
+        return folds

@@ -3,6 +3,7 @@
 from sklip.roi._locator import (
     CANONICAL,
     VIEW,
+    PoseFollower,
     layer,
     locate,
     recut,
@@ -22,6 +23,7 @@ from sklip.roi.detectors import (
     face_mesh,
     face_of_mesh,
     model_folder,
+    one_opencv_thread,
     packed_trees,
 )
 from sklip.roi.tracking import Track, Tracker, check_gaps

@@ -73,7 +73,7 @@ def recut(frames: Array, poses: Array, target: Array, size: tuple[int, int]) -> 
     """Return frames of ``size``, moved so that the mouth goes from its ``poses`` to ``target``."""
     maps = _pixels(frames.shape[1:]) @ _matrices(poses) @ np.linalg.inv(_matrices(target))
     # Cutting at twice the size and halving keeps fine texture from aliasing.
-    finer = 1 + int(np.median(maps[:, 0, 0]) > 1.3 * size[1])
+    finer = 1 + int(frames.shape[2] > 1.3 * size[1])
     shape = finer * size[0], finer * size[1]
     flags, out = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, np.empty((len(frames), *size), np.uint8)
     for i, matrix in enumerate((maps @ np.linalg.inv(_pixels(shape)))[:, :2]):
@@ -94,9 +94,39 @@ def locate(frames: Array, rate: float, weights: Weights, per_second: float = 30)
     rough = _look(np.array([resize(frame, VIEW) for frame in frames[::seldom]]), weights)
     rough = steadied(rough, rate / seldom, np.maximum(_SMOOTHING, 0.2))
     rough = interpolate(rough, np.arange(0, len(frames), often) / seldom)
-    fine = _look(recut(frames[::often], rough, CANONICAL, VIEW), weights)
+    return interpolate(
+        _closer_look(frames[::often], rough, weights), np.arange(len(frames)) / often
+    ).astype(float)
+
+
+def _closer_look(frames: Array, rough: Array, weights: Weights) -> Array:
+    fine = _look(recut(frames, rough, CANONICAL, VIEW), weights)
     whole = _matrices(rough) @ np.linalg.inv(_matrices(CANONICAL)) @ _matrices(fine)
     (size, _, x), (rise, tall, y) = whole[:, :2].transpose(1, 2, 0)
     size, tall = np.maximum(size, 0.05), np.maximum(tall, 0.05)
-    poses = np.column_stack([x, y, np.log(size), rise / size, np.log(size / tall)])
-    return interpolate(poses, np.arange(len(frames)) / often).astype(float)
+    return np.column_stack([x, y, np.log(size), rise / size, np.log(size / tall)])
+
+
+class PoseFollower:
+    """Follows the mouth in crops that arrive in pieces, with no look ahead."""
+
+    def __init__(self, weights: Weights, rate: float) -> None:
+        self._weights, self._count = weights, 0
+        self._every, self._pull = round(rate / 4), 1 - np.exp(-1 / (rate * _SMOOTHING))
+        self._rough, self._pose = np.zeros(5), np.zeros(5)
+
+    def push(self, frames: Array) -> Array:
+        """Return the steady pose in each frame."""
+        numbers, rough = self._count + np.arange(len(frames)), np.empty((len(frames), 5))
+        due = [resize(frame, VIEW) for frame in frames[numbers % self._every == 0]]
+        looks = iter(_look(np.array(due), self._weights) if due else ())
+        for i, number in enumerate(numbers.tolist()):
+            if number % self._every == 0:
+                self._rough += (next(looks) - self._rough) * (0.6 if number else 1)
+            rough[i] = self._rough
+        poses = _closer_look(frames, rough, self._weights)
+        for i, number in enumerate(numbers.tolist()):
+            self._pose += (poses[i] - self._pose) * np.maximum(self._pull, 1 / (number + 1))
+            poses[i] = self._pose
+        self._count += len(frames)
+        return poses

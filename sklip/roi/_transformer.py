@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
+from sklip._media import several_takes
 from sklip._stream import (
     DEFAULT_RATE,
     Cell,
@@ -30,7 +31,8 @@ from sklip._utils import Array, check_choice, check_counts
 from sklip.base import StreamTransformer, validate_stream
 from sklip.exceptions import HiddenMouthError, ModelsUnavailableError, SklipError
 from sklip.roi._cache import CACHE, definition, fingerprint, track_cached
-from sklip.roi._locator import shipped_weights
+from sklip.roi._locator import locate, shipped_weights, steadied, unpacked
+from sklip.roi._online import MouthFollower
 from sklip.roi._registration import learn_reference, registered
 from sklip.roi.detectors import BlazeFaceDetector, CascadeDetector, FaceDetector, model_folder
 from sklip.roi.tracking import Track, Tracked, Tracker, check_gaps
@@ -175,8 +177,13 @@ class MouthROITransformer(StreamTransformer):
         raise_all(errors, cells)
         return crops
 
-    def screen(self, X: Utterances) -> tuple[Array, dict[int, SklipError]]:
+    def screen(
+        self, X: Utterances, *, words: bool | None = None
+    ) -> tuple[Array, dict[int, SklipError]]:
         """Fit on the clips that can be cropped, and raise for none.
+
+        ``words`` says whether each clip should hold one phrase. If that is not known, only a clip
+        that repeats one counts as bad.
 
         Returns
         -------
@@ -187,7 +194,10 @@ class MouthROITransformer(StreamTransformer):
         cells = validate_stream(self, X, reset=True)
         crops, errors = self._fit(cells)
         for row, crop in enumerate(crops[:, 0]):
-            if crop is not None and (error := speech_error(crop)):
+            if crop is not None and (
+                error := speech_error(crop)
+                or (None if words is False else several_takes(crop, strict=bool(words)))
+            ):
                 errors[row] = error
         return crops, {row: errors[row].at(source_of(cells[row]), row) for row in sorted(errors)}
 
@@ -234,6 +244,18 @@ class MouthROITransformer(StreamTransformer):
         results: dict[int, Any] = self._tracked(cells, detector)
         raise_all({row: r for row, r in results.items() if isinstance(r, SklipError)}, cells)
         return [copy.deepcopy(result.track) for result in results.values()]
+
+    def follower(self) -> MouthFollower:
+        """Return what crops frames one at a time, without registration. It needs no ``fit``."""
+        detector = self.detector_ if hasattr(self, "detector_") else self._resolved_detector()
+        return MouthFollower(self._tracker(detector))
+
+    def registered(self, crops: Array, rate: float) -> Array:
+        """Return crops from the `follower` as `transform` would have registered them."""
+        if self.locator_ is None or self.reference_ is None:
+            return crops
+        poses = steadied(locate(crops, rate, unpacked(self.locator_)), rate)
+        return registered(crops, poses, self.reference_, self.slack_, self.size)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rate_")

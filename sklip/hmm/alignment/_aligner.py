@@ -15,6 +15,7 @@ from sklip.dsp import nearest
 from sklip.hmm._transcripts import split_transcripts, vocabulary_of
 from sklip.hmm._utterance import Utterance, clock, in_canonical_order, utterances
 from sklip.hmm.alignment._audio import align_audio
+from sklip.hmm.alignment._long import cut_long_rows
 from sklip.hmm.alignment._streams import align_streams
 from sklip.hmm.decoding import Topology, TopologyMaker, WholeWords
 
@@ -40,7 +41,9 @@ def frame_classes(
     table = as_column(streams)
     transcripts = split_transcripts(y, table, user)
     vocabulary = vocabulary_of(transcripts)
-    rows = in_canonical_order(utterances(table, rate, transcripts, vocabulary, skip_missing=True))
+    rows = in_canonical_order(
+        utterances(table, rate, transcripts, vocabulary, skip_missing=True, y=y)
+    )
     return first_alignment(rows, len(vocabulary), rate, WholeWords(rate), use_audio=use_audio)
 
 
@@ -48,6 +51,7 @@ def first_alignment(
     rows: list[Utterance], n_words: int, rate: float, make: TopologyMaker, *, use_audio: bool
 ) -> Alignment:
     """Align utterances, whose clocks run at ``rate``, to the word models that ``make`` gives."""
+    rows = cut_long_rows(rows, rate, use_audio)
     audio = align_audio(rows, n_words, rate, make) if use_audio else None
     if audio is None or len(audio.paths) < len(rows):
         hints = audio.bounds if audio else {}

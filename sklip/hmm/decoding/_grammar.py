@@ -1,12 +1,18 @@
 """What may be said."""
 
+import itertools
+import math
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
-from sklip._utils import as_trained, split_words
+import numpy as np
+
+from sklip._utils import as_trained, split_words, unify
 from sklip.exceptions import SklipError
 from sklip.hmm.decoding._graph import Graph, word_graph
+from sklip.hmm.decoding._rejection import NONE
 from sklip.hmm.decoding._topology import Topology
 
 
@@ -44,11 +50,50 @@ class Grammar:
     @classmethod
     def loop(cls, words: Iterable[str] | None = None) -> Self:
         """Return the grammar of any number of ``words`` in any order. By default, of all."""
-        slot = ["*"] if words is None else [str(word) for word in words if word != ""]
-        if isinstance(words, str) or not slot:
-            raise ValueError(f"words is {words!r}. Give a list of at least one word.")
-        grammar = cls([slot])
-        grammar.arcs = [(0, 0, word, 0.0) for word in slot]
+        if isinstance(words, str):
+            raise ValueError(f"words is {words!r}. Give a list of words.")
+        return cls._of([(0, 0, str(word), 0.0) for word in (["*"] if words is None else words)])
+
+    @classmethod
+    def from_sentences(cls, sentences: Iterable[Any]) -> Self:
+        """Return the grammar of exactly these sentences, each a string or a list of words."""
+        states: dict[tuple[str, ...], int] = {(): 0}
+        arcs, ends = [], set()
+        for words in _sentences(sentences):
+            for n in range(1, len(words) + 1):
+                if words[:n] not in states:
+                    states[words[:n]] = len(states)
+                    arcs.append((states[words[: n - 1]], states[words[:n]], words[n - 1], 0.0))
+            ends.add(states[words])
+        return cls._of([*arcs, *((end, len(states), None, 0.0) for end in sorted(ends))])
+
+    @classmethod
+    def bigram(cls, transcripts: Iterable[Any], *, weight: float = 8.0) -> Self:
+        """Return a loop in which each word is as likely after another as in the transcripts.
+
+        Unseen pairs fall back on the words' own frequencies, by Witten-Bell smoothing. ``weight``
+        multiplies the costs, since frames that repeat each other would outweigh them.
+        """
+        said = _sentences(transcripts)
+        words = sorted({word for sentence in said for word in sentence})
+        state = {word: i + 1 for i, word in enumerate(words)}
+        back, end = len(words) + 1, len(words) + 2
+        seen = [pair for s in said for pair in itertools.pairwise([0, *(state[w] for w in s), end])]
+        pairs, counts, lone = Counter(seen), *(Counter(pair[i] for pair in seen) for i in (0, 1))
+        kinds, names = Counter(a for a, _ in pairs), dict(enumerate(words, 1))
+        chances = {(a, b): n / (counts[a] + kinds[a]) for (a, b), n in pairs.items()}
+        chances |= {(a, back): kinds[a] / (counts[a] + kinds[a]) for a in counts}
+        chances |= {(back, b): n / len(seen) for b, n in lone.items()}
+        return cls._of(
+            [(a, b, names.get(b), -weight * math.log(p)) for (a, b), p in chances.items()]
+        )
+
+    @classmethod
+    def _of(cls, arcs: list[Any]) -> Self:
+        if not any(word for _, _, word, _ in arcs):
+            raise ValueError("The grammar has no words. Give at least one.")
+        grammar = cls.__new__(cls)
+        grammar.arcs = arcs
         return grammar
 
     @property
@@ -61,7 +106,14 @@ class Grammar:
         """Whether sentences can be of any length."""
         return any(end <= start for start, end, _, _ in self.arcs)
 
-    def compile(self, topology: Topology, vocabulary: Sequence[str], penalty: float = 0) -> Graph:
+    def compile(
+        self,
+        topology: Topology,
+        vocabulary: Sequence[str],
+        penalty: float = 0,
+        *,
+        repeated: bool = False,
+    ) -> Graph:
         """Return the graph of the word models that follows this grammar.
 
         Parameters
@@ -71,9 +123,37 @@ class Grammar:
             The word of each model.
         penalty : float, default=0
             The log-likelihood that a word costs, where sentences can be of any length.
+        repeated : bool, default=False
+            Allow several sentences.
         """
         arcs = self.indexed(vocabulary)
-        return word_graph(topology, arcs, penalty if self.is_open else 0)
+        return word_graph(topology, arcs, penalty if self.is_open else 0, repeated=repeated)
+
+    def most_frames(self, topology: Topology, vocabulary: Sequence[str]) -> float:
+        """Return how long the longest sentence of a closed grammar usually lasts."""
+        frames: dict[int, float] = {0: 0}
+        for a, b, word, _ in sorted(self._quietly(vocabulary), key=lambda arc: arc[0]):
+            length = 0 if word is None else np.sum(1 / (1 - np.diag(topology.arcs(word))[:-1]))
+            frames[b] = max(frames.get(b, 0), frames.get(a, 0) + length)
+        return max(frames.values())
+
+    def rivals(self, vocabulary: Sequence[str]) -> dict[int, list[int]]:
+        """Return, for each word, those that can stand in its place, itself included."""
+        arcs, leaving = (
+            [arc for arc in self._quietly(vocabulary) if arc[2] is not None],
+            defaultdict(set),
+        )
+        for a, _, word, _ in arcs:
+            leaving[a].add(word)
+        rivals: dict[Any, set[Any]] = defaultdict(set)
+        for words in leaving.values():
+            for word in words:
+                rivals[word] |= words
+        return {word: sorted(others) for word, others in rivals.items()}
+
+    def _quietly(self, vocabulary: Sequence[str]) -> list[tuple[int, int, int | None, float]]:
+        with warnings.catch_warnings(action="ignore"):
+            return self.indexed(vocabulary)
 
     def indexed(self, vocabulary: Sequence[str]) -> list[tuple[int, int, int | None, float]]:
         """Return the arcs with words as indices. Warn of those that were not trained."""
@@ -93,6 +173,8 @@ class Grammar:
                 f"no word of the grammar's slot {slot} is in the training transcripts.",
                 "Add clips of them, or remove the slot.",
             )
+        if NONE in index and "*" not in [word for _, _, word, _ in self.arcs]:
+            arcs.append((0, max(b for _, b, _, _ in self.arcs), index[NONE][0], 0.0))
         if untrained:
             warnings.warn(
                 f"The grammar's words {untrained} are in no training transcript, so they cannot be"
@@ -106,3 +188,12 @@ class Grammar:
 
     def __repr__(self) -> str:
         return f"<Grammar of {len(self.words) or 'any'} words>"
+
+
+def _sentences(given: Iterable[Any]) -> list[tuple[str, ...]]:
+    """Return sentences as words, each in one spelling."""
+    if isinstance(given, str):
+        raise ValueError(f"the sentences are {given!r}. Give a list of them.")
+    said = [words for sentence in given if (words := split_words(sentence))]
+    spelt = iter(unify(word for words in said for word in words))
+    return [tuple(next(spelt) for _ in words) for words in said]

@@ -1,5 +1,6 @@
 """Word models joined into sparse graphs: a transcript, a grammar, a loop, or rival words."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -72,7 +73,7 @@ class Graph:
         starts = np.searchsorted(edges[1, order], np.arange(edges.max() + 2))
         self._starts = starts.astype(np.uint32)
 
-    @property
+    @functools.cached_property
     def least_frames(self) -> int:
         models, skips = self._moves
         moves = [(a, b, self.topology.least_frames[m]) for m, a, b, _ in models if m != SILENCE]
@@ -132,12 +133,25 @@ def check_reached(score: float, n_frames: int) -> None:
 
 
 def word_graph(
-    topology: Topology, arcs: Sequence[tuple[int, int, int | None, float]], penalty: float = 0.0
+    topology: Topology,
+    arcs: Sequence[tuple[int, int, int | None, float]],
+    penalty: float = 0.0,
+    *,
+    repeated: bool = False,
 ) -> Graph:
     """Return the graph of ``(from, to, word or None, cost)`` arcs, with a pause at each state.
 
     State i is junction 2i, and its pause leads to junction 2i + 1. A word costs ``penalty`` more.
+    If ``repeated``, a sentence may follow another.
     """
+    if repeated:  # Whatever word can end a sentence can also lead back to the start.
+        ending = {max(b for _, b, _, _ in arcs)}
+        for a, b, w, _ in sorted(arcs, key=lambda arc: -arc[0]):
+            ending |= {a} if w is None and b in ending else set()
+        arcs = [
+            *arcs,
+            *((a, 0, w, cost) for a, b, w, cost in arcs if w is not None and b in ending),
+        ]
     pauses = [(2 * i, 2 * i + 1, 0.0) for i in range(1 + max(b for _, b, _, _ in arcs))]
     words = [(w, 2 * a + 1, 2 * b, cost + penalty) for a, b, w, cost in arcs if w is not None]
     skips = [(2 * a + 1, 2 * b + 1, cost) for a, b, w, cost in arcs if w is None]

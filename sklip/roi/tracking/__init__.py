@@ -1,4 +1,5 @@
 """Following a face from frame to frame, and cutting out its mouth."""
 
-from sklip.roi.tracking._screening import check_gaps
-from sklip.roi.tracking._tracker import Track, Tracked, Tracker
+from sklip.roi.tracking._follower import Follower
+from sklip.roi.tracking._screening import TALKING, check_gaps, lip_movement, mouth_region
+from sklip.roi.tracking._tracker import PROFILE_YAW, Track, Tracked, Tracker

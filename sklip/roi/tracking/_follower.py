@@ -21,7 +21,10 @@ class Follower:
         person: str | tuple[float, float],
         interval: float,
         crop: tuple[tuple[int, int], float, float],
+        *,
+        patient: bool = True,
     ) -> None:
+        self.patient = patient  # whether crops wait for the detections after them
         self.detector, self.person, self.interval, self.crop = detector, person, interval, crop
         self.segment: TrackSegment | None = None
         self.last: tuple[Frame, Face] | None = None  # the latest detection of our person
@@ -33,7 +36,7 @@ class Follower:
         if self.segment is not None:
             if self._follow(self.segment, frame):
                 self.seen = frame.time
-                yield from self.segment.crops(final=False)
+                yield from self.segment.crops(final=not self.patient)
                 return
             yield from self._end_segment()
         self.skipped.append(frame)
@@ -67,6 +70,7 @@ class Follower:
         self.segment = TrackSegment(frames[first], face, *self.crop)
         self.last = frames[first], face
         self.tried = self.seen = self.next_search = frames[first].time
+        yield from () if self.patient else self.segment.crops(final=True)
         for frame in frames[first + 1 :]:
             yield from self.step(frame)
 

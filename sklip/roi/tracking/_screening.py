@@ -16,6 +16,7 @@ _FADED = 0.4  # of a clip's usual contrast, below which a frame is blank or fadi
 _UNLIKE = 0.3  # correlation with the usual look, below which a tracked mouth is hidden
 _USUAL = 250  # frames over which that look is taken
 _IN_SPEECH = 1 / 3  # of the longest gap, that may cut into a movement
+_REPEAT = 0.25  # grey levels, by which a repeated frame can differ after compression
 _MOVING = 0.3  # of a clip's fast movements, from which the lips count as moving
 
 
@@ -120,10 +121,10 @@ def find_gaps(images: Array, times: Array, faults: Array, rate: float) -> list[G
     steps = np.diff(cells, axis=0).std(axis=1)
     if not len(steps):
         return []
-    fast = np.percentile(steps[steps >= 0.05 * steps.max()], 90)
+    fast = np.percentile(steps[steps >= min(_REPEAT, 0.05 * steps.max())], 90)
     moving = steps > _MOVING * fast
     # Frames that show something new. A repeat before a jump is a stall; before a glide, a pause.
-    changes = np.flatnonzero(steps > 0.06 * fast)
+    changes = np.flatnonzero(steps > min(_REPEAT, 0.06 * fast))
     gaps = []
     for i, shown in zip(changes.tolist(), [0, *(changes[:-1] + 1).tolist()]):
         frozen = i > shown and moving[max(0, shown - 3) : shown].any() and steps[i] > 0.6 * fast

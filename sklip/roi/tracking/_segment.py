@@ -131,6 +131,8 @@ class TrackSegment:
     def _steadying(self) -> Array:
         """Return factors that take out of the head's scale the flutter that speech puts in."""
         _, times, _, _, axes, _ = zip(*self._waiting)
+        if len(times) == 1:
+            return np.ones(1)
         scale = np.log(np.abs(axes))
         sigma = _FLUTTER_TIME * len(times) / (times[-1] - times[0] + _FLUTTER_TIME)
         return np.exp(np.clip(gaussian_filter1d(scale, sigma) - scale, -_FLUTTER, _FLUTTER))

@@ -27,8 +27,9 @@ from sklip.roi.tracking._screening import (
 )
 from sklip.roi.tracking._segment import Crop
 
+_MOMENT = 0.5  # seconds
 _OTHERS = 3  # faces that are tried, if the largest does not talk
-_PROFILE_YAW = 0.4  # about 35 degrees
+PROFILE_YAW = 0.4  # about 35 degrees
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +71,8 @@ class Tracked(NamedTuple):
 
     @property
     def still(self) -> bool:
-        """Whether the lips never move."""
-        return self.movement < STILL
+        """Whether the lips never move. A moment cut from speech may well show no change."""
+        return self.movement < STILL and len(self.footage.times) >= _MOMENT * self.footage.rate
 
     def stream(self, cell: Cell, rate: float) -> Stream:
         """Return the images at ``rate`` Hz, with what rides along with the cell they came from."""
@@ -204,7 +205,7 @@ class Tracker:
         corner = np.column_stack([centre.real, centre.imag]) + 0.5 - extent / 2
         view = self.view
         if view == "auto":
-            view = "profile" if abs(yaw) >= _PROFILE_YAW else "frontal"
+            view = "profile" if abs(yaw) >= PROFILE_YAW else "frontal"
         side = "right" if yaw > 0 else "left"
         return Track(np.hstack([corner, extent]), np.angle(edge, True), found, times, view, side)
 

@@ -1,0 +1,150 @@
+"""Where in a long recording the takes, and the pauses, are."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from sklip._media._cells import is_samples, mono
+from sklip._stream import Cell, Stream, raise_all
+from sklip._utils import Array
+from sklip.dsp import bursts, dtw_distances, local_contrast, thumbnails
+from sklip.exceptions import SklipError
+
+_BLOCKS = 100  # a second, of loudness
+_MIDDLE = 0.6  # of the way from quiet to active, from which a moment counts as speech
+_PAUSE, _LONGEST = 0.3, 8.0  # seconds: the shortest pause between utterances; the longest utterance
+# The distance below which two stretches of a clip, or more than two, are takes of one thing.
+_ALIKE = 0.35, 0.5
+_MANY = 4  # stretches between pauses, which are no one phrase however they differ
+
+
+class Activity(NamedTuple):
+    """How much is being said at each moment, from -0.6 to 0.4, and how far that can be trusted."""
+
+    levels: Array
+    rate: float
+    rhythm: float  # the weight of a steady beat, which must make up for unclear pauses
+    fewer: float  # by how much a count of takes must beat one fewer
+    more: float  # and one more. Lips also move when nothing is said.
+
+    def takes(self, n: int) -> tuple[Array, float]:
+        """Return ``(n, 2)`` seconds of the likeliest n takes, and a sureness: below 0 in doubt."""
+        gap = max(2, round(0.1 * self.rate))
+        found, fewer, more = (
+            bursts(self.levels, max(1, k), gap, self.rhythm) for k in (n, n - 1, n + 1)
+        )
+        if not len(found.spans):
+            return found.spans, -np.inf
+        # Scores are in mean bursts, which shrink as their number grows.
+        above = found.score - (fewer.score * n / (n - 1) if n > 1 else 0) - self.fewer
+        below = found.score - more.score * n / (n + 1) - self.more
+        return found.spans / self.rate, min(above, below)
+
+    def smoothed(self, seconds: float) -> "Activity":
+        """Return the activity without its shorter dips and blips."""
+        levels = scaled(gaussian_filter1d(self.levels, seconds * self.rate)) - 0.5
+        return self._replace(levels=levels, rhythm=0.5)
+
+    def rough_count(self) -> int:
+        """Return about how many takes there are."""
+        runs = np.diff(np.flatnonzero(np.diff(self.levels > 0, prepend=False, append=False)))
+        return 1 + int(np.sum(runs[1::2] > 0.15 * self.rate))
+
+    def amounts(self, spans: Array) -> Array:
+        """Return the seconds of clear speech in each of some spans."""
+        total = np.append(0, np.cumsum(np.clip(5 * self.levels + 0.5, 0.01, 1))) / self.rate
+        return np.diff(total[np.rint(spans * self.rate).astype(int)]).ravel()
+
+    def utterances(self) -> Array:
+        """Return ``(n, 2)`` seconds of the speech between pauses, each at most eight seconds."""
+        edges = np.flatnonzero(np.diff(self.levels > -0.2, prepend=False, append=False)).reshape(
+            -1, 2
+        )
+        if not len(edges):
+            edges = np.array([[0, len(self.levels)]])
+        apart = edges[1:, 0] - edges[:-1, 1] > _PAUSE * self.rate
+        spans, longest = [], round(_LONGEST * self.rate)
+        for first, last in zip(edges[np.append(True, apart), 0], edges[np.append(apart, True), 1]):
+            while last - first > longest:
+                cut = (
+                    first
+                    + longest // 2
+                    + self.levels[first + longest // 2 : first + longest].argmin()
+                )
+                spans.append((first, cut))
+                first = cut
+            spans.append((first, last))
+        return np.array(spans) / self.rate
+
+
+def scaled(values: Array, top: float = 90) -> Array:
+    """Bring a series to between 0 and 1, by its usual low and high values."""
+    low, high = np.percentile(values, [10, top])
+    return np.clip((values - low) / (high - low + 1e-12), 0, 1)
+
+
+def sound_activity(sound: Stream | None) -> Activity | None:
+    """Return the loudness of a soundtrack, or None if there is none or it has no pauses."""
+    if sound is None or not is_samples(sound) or sound.duration < 0.2:
+        return None
+    samples, block = mono(sound), round(sound.rate / _BLOCKS)
+    blocks = samples[: len(samples) // block * block].reshape(-1, block)
+    power = np.einsum("ij,ij->i", blocks, blocks) / block
+    levels = gaussian_filter1d(np.log(power + 1e-6 * power.max() + 1e-12), 4)
+    if np.ptp(np.percentile(levels, [10, 95])) < 2.5:  # 11 dB
+        return None
+    return Activity(scaled(levels, 95) - _MIDDLE, sound.rate / block, 1.5, 0.2, 0.0)
+
+
+def lip_activity(stream: Stream, speaking: Array | None = None) -> Activity:
+    """Return the speed of a stream's frames, with any log-odds that they are speech."""
+    points = stream.frames if stream.frames.ndim == 2 else thumbnails(stream.frames, (8, 12))
+    points, lag = points.reshape(len(points), -1), max(1, round(0.04 * stream.rate))
+    rows = np.arange(len(points))
+    steps = points.take(rows + lag, 0, mode="clip") - points.take(rows - lag, 0, mode="clip")
+    levels = scaled(np.linalg.norm(steps, axis=1)) + (
+        0 if speaking is None else 0.5 * scaled(speaking)
+    )
+    levels = scaled(gaussian_filter1d(levels, 0.06 * stream.rate))
+    return Activity(levels - _MIDDLE, stream.rate, 4.0, 0.25, -0.3)
+
+
+def several_takes(clip: Cell, *, strict: bool = True) -> SklipError | None:
+    """Return an error for a clip that says one thing several times, with pauses between.
+
+    If ``strict``, it must hold one phrase, and many pauses are enough.
+    """
+    if not isinstance(clip, Stream) or clip.duration < 2 or clip.frames.ndim not in (2, 3):
+        return None
+    frames = clip.frames
+    if frames.ndim == 3:
+        frames = local_contrast(thumbnails(frames, (16, 24)).astype(np.uint8)).reshape(
+            len(clip), -1
+        )
+    activity = sound_activity(clip.soundtrack) or lip_activity(clip.replace(frames=frames))
+    parts = [
+        clip.replace(frames=frames).cut(max(0, a - 0.15), b + 0.1).frames
+        for a, b in activity.utterances()[:12]
+        if b - a > 0.2
+    ]
+    if len(parts) < 2:
+        return None
+    moves = [
+        np.gradient(gaussian_filter1d(p.astype("f"), 0.04 * clip.rate, axis=0), axis=0)
+        for p in parts
+    ]
+    moves = [m / (np.linalg.norm(m, axis=1, keepdims=True) + np.float32(1e-12)) for m in moves]
+    apart = dtw_distances(moves, moves, 0.1)[np.triu_indices(len(moves), 1)]
+    if np.median(apart) > _ALIKE[len(parts) > 2] and not (strict and len(parts) >= _MANY):
+        return None
+    return SklipError(
+        f"it seems to hold {len(parts)} or more takes, where one word or phrase is expected.",
+        "Cut it with sklip.datasets.split_takes, or `sklip split`.",
+    )
+
+
+def check_single_takes(cells: Sequence[Cell]) -> None:
+    """Refuse, all at once, the training clips that hold several takes."""
+    raise_all({row: e for row, cell in enumerate(cells) if (e := several_takes(cell))}, cells)

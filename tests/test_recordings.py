@@ -1,0 +1,371 @@
+"""Long recordings: cutting them, training on them, and reading them from a file or live."""
+
+import csv
+import itertools
+import json
+import pickle
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+import sklip
+from sklip import Grammar, LiveReader, Stream, transcribe
+from sklip.cli import main
+from sklip.datasets import load_folder, make_talking_faces, split_takes
+from sklip.datasets._synthetic import write_video
+from sklip.dsp import bursts
+from sklip.exceptions import SklipError
+from sklip.hmm import Topology
+from sklip.hmm.decoding._graph import transcript_graph
+from sklip.hmm.decoding._n_best import best_sentences
+from sklip.metrics import word_error_rate
+
+ORDER = [5, 23, 11, 17, 29, 35]  # the last take of each word, shuffled
+
+
+def joined(clips, sound=True, rest=8):
+    """Clips in a row, with a rest after each."""
+    frames = [np.vstack([c.frames, c.frames[[-1] * rest]]) for c in clips]
+    samples = np.hstack([np.pad(c.soundtrack.frames, (0, 640 * rest)) for c in clips])
+    samples += np.random.default_rng(0).normal(0, 5e-4, len(samples)).astype("f")
+    return Stream(np.vstack(frames), 25, soundtrack=Stream(samples, 16000) if sound else None)
+
+
+def said_in(found):
+    return [word.word for word in found]
+
+
+@pytest.fixture(scope="module")
+def words():
+    return make_talking_faces(n_words=6, n_speakers=1, n_takes=6, mouths=True, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def reader(words):
+    return sklip.make_word_reader(cropped=True).fit(
+        words.data[words.takes < 3], words.target[words.takes < 3]
+    )
+
+
+@pytest.fixture(scope="module")
+def sentences():
+    said = make_talking_faces(
+        n_speakers=1, n_takes=8, sentence_length=3, mouths=True, random_state=0
+    )
+    reader = sklip.make_sentence_reader(grammar=[["mama", "fifi", "lulu", "mia"]] * 3, cropped=True)
+    return reader.fit(said.data[::2], said.target[::2]), said.data[1::2], said.target[1::2]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_bursts_are_the_best_of_all_choices(seed):
+    rng = np.random.default_rng(seed)
+    levels = np.repeat(rng.choice([-0.5, 0.5], 14), rng.integers(1, 5, 14))
+    edges = np.flatnonzero(np.diff(levels > 0, prepend=False, append=False)).reshape(-1, 2)
+    best = max(sum(b - a for a, b in pair) for pair in itertools.combinations(edges, 2))
+    assert np.diff(bursts(levels, 2).spans).sum() == best
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_a_list_read_twice_is_split(sound, words):
+    clips = [*words.data[::6], *words.data[1::6]]
+    takes = split_takes(joined(clips, sound), words.target[::6], cropped=True)
+    starts = np.cumsum([0, *(clip.duration + 0.32 for clip in clips)])
+    middles = starts[:-1] + [np.mean(w[0][1:]) for w in (*words.words[::6], *words.words[1::6])]
+    np.testing.assert_array_equal(
+        (takes.times[:, :1] < middles) & (middles < takes.times[:, 1:]), np.eye(12)
+    )
+    assert takes.target.tolist() == 2 * words.target[::6].tolist()
+    assert takes.by == ("sound" if sound else "lips")
+
+
+def test_a_count_that_does_not_fit_is_refused_with_the_times(words):
+    with pytest.raises(SklipError, match=r"seem to be 6, and the list has 5. They are at 0\.\d-"):
+        split_takes(joined(words.data[::6]), words.target[:30:6], cropped=True)
+    assert split_takes(joined(words.data[:5]), "mama", cropped=True).target.tolist() == ["mama"] * 5
+
+
+@pytest.mark.parametrize("method", ["blend", "graph", "hmm"])
+def test_several_takes_in_one_training_clip_are_named(method, words):
+    X = [joined(words.data[:5], sound=method == "hmm"), *words.data[6:12]]
+    with pytest.raises(SklipError, match=r"row 0: it seems to hold 5.*split_takes"):
+        sklip.make_word_reader(method, cropped=True).fit(X, ["mama", *words.target[6:12]])
+    assert (
+        len(sklip.io.check([X[0], joined(words.data[::6])], sklip.MouthROITransformer(None))) == 1
+    )
+
+
+@pytest.mark.parametrize("method", ["blend", "graph"])
+def test_phrases_are_found_in_order_and_on_time(method, words):
+    taught = words.takes < 4
+    reader = sklip.make_word_reader(method, cropped=True).fit(
+        words.data[taught], words.target[taught]
+    )
+    found = transcribe(reader, [joined(words.data[ORDER], rest=15)])[0]
+    assert said_in(found) == words.target[ORDER].tolist()
+    assert found[0][1:3] == pytest.approx(words.words[ORDER[0]][0][1:], abs=0.25)
+    assert all(0 < word.confidence <= 1 for word in found)
+
+
+def test_nothing_is_reported_for_stillness_absence_or_other_words(words):
+    known = np.isin(words.target, ["mama", "fifi", "lulu", "sofa"]) & (words.takes < 4)
+    reader = sklip.make_word_reader(cropped=True).fit(words.data[known], words.target[known])
+    mama, mia, sofa = (words.data[i].frames for i in (5, 23, 35))
+    idle = np.uint8(mama[0] + np.random.default_rng(0).normal(0, 1, (60, 48, 64)))
+    frames = np.vstack([idle, mama, np.zeros_like(idle), mia, idle, sofa])
+    assert said_in(transcribe(reader, [frames], keep=0.5)[0]) == ["mama", "sofa"]
+
+
+def test_a_phrase_amid_other_movement_is_predicted(words, reader):
+    other = words.data[28].frames[::-1, ::-1]
+    X = [np.vstack([other, clip.frames]) for clip in words.data[ORDER]]
+    assert reader.predict(X).tolist() == words.target[ORDER].tolist()
+
+
+def test_rejection_works_from_one_take_and_learns_from_examples(words):
+    known = (words.target != "fool") & (words.takes == 1)
+    reader = sklip.make_word_reader(cropped=True, reject=True).fit(
+        words.data[known], words.target[known]
+    )
+    assert reader.predict(words.data[[5, 11]]).tolist() == ["mama", "fifi"]
+    rows = known | ((words.target == "fool") & (words.takes < 3))
+    reader.set_params(rejectingclassifier__keep=1)
+    reader.fit(words.data[rows], np.where(known, words.target, "<none>")[rows])
+    assert reader.predict(words.data[26:30]).tolist() == ["<none>"] * 4
+    assert "<none>" not in reader.classes_ and reader.predict_proba(words.data[:1]).shape == (1, 5)
+    assert said_in(transcribe(reader, [joined(words.data[[29, 5]])])[0]) == ["mama"]
+
+
+def test_a_grammar_applies_to_each_of_many_sentences(sentences):
+    reader, X, y = sentences
+    recording, truth = joined(X[:8], rest=15), " ".join(y[:8])
+    assert word_error_rate([truth], reader.predict([recording])) < 0.1
+    assert word_error_rate([truth], [said_in(transcribe(reader, [recording])[0])]) < 0.1
+    ends = [word.end for word in sklip.align(reader, [recording], [truth])[0]][2::3]
+    limits = np.cumsum([clip.duration + 0.6 for clip in X[:8]])
+    assert np.all((limits - 1.2 < ends) & (ends < limits))
+
+
+def test_a_rejecting_sentence_reader_gives_nothing_for_other_movement(sentences):
+    reader, X, y = pickle.loads(pickle.dumps(sentences))
+    other = [clip.frames[::-1, ::-1] for clip in X[:4]]
+    assert all(reader.predict(other))
+    reader[-1].set_params(keep=0.95)
+    assert not any(reader.predict(other)) and reader.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("sound", [True, False])
+def test_training_on_uncut_readings_of_one_list(sound, words):
+    rows = [[*range(take, 36, 6), *range(take + 1, 36, 6)] for take in (0, 2)]
+    reader = sklip.make_sentence_reader(cropped=True)
+    reader.fit([joined(words.data[r], sound) for r in rows], [words.target[r] for r in rows])
+    assert (
+        reader.predict([joined(words.data[ORDER * 2])])[0].split()
+        == words.target[ORDER * 2].tolist()
+    )
+
+
+def test_a_long_transcript_needs_its_sentences_marked():
+    parts = [
+        make_talking_faces(n_speakers=1, n_takes=n, sentence_length=k, mouths=True, random_state=0)
+        for n, k in ((5, 2), (5, 5))
+    ]
+    X, y = (np.stack([p[key] for p in parts], axis=1).ravel()[:39] for key in ("data", "target"))
+    reader = sklip.make_sentence_reader(cropped=True)
+    with pytest.raises(SklipError, match="full stop or a line break"):
+        reader.fit([joined(X)], [" ".join(y)])
+    assert reader.fit([joined(X)], [". ".join(y)]).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("grammar", "allowed"),
+    [
+        (Grammar([["a", "b"], ["c", None], ["a"]]), ["a c a", "b c a", "a a", "b a"]),
+        (Grammar.from_sentences(["a b", "A b c.", "c"]), ["a b", "a b c", "c"]),
+        (
+            Grammar.loop(["a", "b"]),
+            [" ".join(s) for n in range(1, 5) for s in itertools.product("ab", repeat=n)],
+        ),
+    ],
+)
+def test_the_n_best_equal_brute_force(grammar, allowed):
+    topology, vocabulary = Topology.of_words(np.array([2, 2, 2]), False), ["a", "b", "c"]
+    emitted = np.random.default_rng(0).normal(0, 2, (6, 9)).astype(np.float32)
+    graphs = [transcript_graph(topology, [vocabulary.index(w) for w in s.split()]) for s in allowed]
+    scores = sorted((graph.viterbi(emitted[graph.states]).score for graph in graphs), reverse=True)
+    found = best_sentences(topology, grammar.indexed(vocabulary), 0, emitted, 6)
+    assert [score for _, score in found] == pytest.approx(scores[:6])
+
+
+def test_a_bigram_prefers_what_it_has_seen_and_allows_the_rest(sentences, tmp_path):
+    reader, X, y = pickle.loads(pickle.dumps(sentences))
+    best = reader[-1].n_best(reader[:-1].transform(X[:1]), 3)[0]
+    assert best[0][0] == y[0] and len({s for s, _ in best}) == 3
+    seen = ["mia lulu mama fifi"] * 5
+    reader[-1].set_params(grammar=Grammar.bigram(seen))
+    sklip.save(reader, tmp_path / "m")
+    assert sklip.load(tmp_path / "m").score(X, y) > 0.9
+    reader[-1].set_params(grammar=Grammar.bigram(seen, weight=1e5))
+    assert reader.predict(X[:1]).tolist() == seen[:1]
+
+
+def pushed(live, frames, times):
+    return [word for frame, t in zip(frames, times) for word in live.push(frame, t)] + live.close()
+
+
+def test_live_equals_the_file(words, reader):
+    frames = joined(words.data[ORDER]).frames
+    buffer = np.empty_like(frames[0])
+    reused = (np.copyto(buffer, frame) or buffer for frame in frames)
+    live, filed = (
+        pushed(LiveReader(reader), reused, 100 + np.arange(len(frames)) / 25),
+        transcribe(reader, [frames])[0],
+    )
+    assert said_in(live) == said_in(filed) == words.target[ORDER].tolist()
+    np.testing.assert_allclose([w.end - 100 for w in live], [w.end for w in filed], atol=0.05)
+
+
+def test_live_holds_up_as_cameras_behave(detector):
+    said = make_talking_faces(n_words=3, n_speakers=1, n_takes=3, random_state=0)
+    reader = sklip.make_word_reader().set_params(mouthroitransformer__detector=detector)
+    live = LiveReader(reader.fit(said.data[said.takes < 3], said.target[said.takes < 3]))
+    a, b, c = (joined([clip], rest=20).frames for clip in said.data[2::3])
+    larger = [cv2.resize(frame, None, fx=1.5, fy=1.5) for frame in c]
+    frames = [frame for frame in [*a, *b, *np.zeros_like(b), *larger] for _ in range(2)]
+    rng, found, states = np.random.default_rng(0), [], set()
+    for i in np.flatnonzero(rng.random(len(frames)) > 0.2):
+        found += live.push(frames[i], round(i / 50 + rng.uniform(0, 0.015), 2))
+        states.add((live.sees_face, live.speaking, bool(live.pending)))
+    assert said_in(found) == ["mama", "fifi", "lulu"] and live.close() == []
+    assert {state[:2] for state in states} == {(False, False), (True, False), (True, True)}
+    assert any(state[2] for state in states)
+
+
+def test_a_stream_follows_the_talker_beside_a_portrait(face, detector):
+    frames = np.full((len(face) + 20, 280, 640, 3), 128, np.uint8)
+    frames[:, :176, :208] = np.vstack([face.frames, face.frames[[-1] * 20]])
+    frames[:, :264, 300:612] = cv2.resize(face.frames[0], (312, 264))
+    said = make_talking_faces(n_words=3, n_speakers=1, n_takes=1, random_state=0)
+    reader = sklip.make_word_reader().set_params(mouthroitransformer__detector=detector)
+    assert said_in(transcribe(reader.fit(said.data, said.target), [frames])[0]) == ["mama"]
+
+
+def test_live_memory_stays_flat(words, reader):
+    frames, live, sizes = joined(words.data[ORDER]).frames, LiveReader(reader), []
+    for i in range(14 * len(frames)):
+        live.push(frames[i % len(frames)], i / 25)
+        if i % len(frames) == 0:
+            sizes.append(len(pickle.dumps(live)))
+    assert sizes[-1] < 1.02 * sizes[5]
+
+
+@pytest.fixture
+def run(capsys):
+    def call(*arguments):
+        return main([*map(str, arguments), "-q"]), *capsys.readouterr()
+
+    return call
+
+
+def test_from_a_list_to_subtitles_at_the_command_line(run, words, tmp_path):
+    video, other, manifest, model = (tmp_path / n for n in ("a.mp4", "b.mp4", "t.csv", "m"))
+    write_video(joined(words.data[::6]), video)
+    write_video(joined(words.data[[11, 5]]), other)
+    labels = "=mama,<b>fifi,lulu,mia,fool,sofa"
+    assert (
+        run(
+            "split",
+            video,
+            "--labels",
+            labels,
+            "-o",
+            manifest,
+            "--cropped",
+            "--draw",
+            tmp_path / "t.png",
+        )[0]
+        == 0
+    )
+    assert "'=mama" in manifest.read_text() and load_folder(manifest).target[0] == "=mama"
+    assert run("train", manifest, "-o", model, "--cropped", "--reject")[0] == 0
+    assert [line.split("\t")[2] for line in run("transcribe", model, other)[1].splitlines()] == [
+        "<b>fifi",
+        "=mama",
+    ]
+    assert [*csv.reader(run("transcribe", model, other, "--format", "csv")[1].splitlines())][2][
+        0
+    ] == "'=mama"
+    run("transcribe", model, other, "-o", tmp_path / "b.vtt")
+    assert (tmp_path / "b.vtt").read_text().startswith("WEBVTT\n\n1\n00:00:00.")
+    assert "&lt;b&gt;fifi" in (tmp_path / "b.vtt").read_text()
+    assert run("transcribe", model, other, "-o", other)[0] == 1
+    start = time.monotonic()
+    lines = run("live", model, other, "--json")[1].splitlines()
+    assert [json.loads(line)["word"] for line in lines] == ["<b>fifi", "=mama"]
+    assert time.monotonic() - start > 2
+
+
+class Camera:
+    """Stands in for cv2.VideoCapture."""
+
+    def __init__(self, frames, opened=True):
+        self.frames, self.opened, self.released = iter(frames), opened, False
+
+    def isOpened(self):
+        return self.opened
+
+    def read(self):
+        time.sleep(0.04)
+        frame = next(self.frames, None)
+        return (False, None) if frame is None else (True, cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
+
+    def release(self):
+        self.released = True
+
+
+def test_recording_prompts_redoes_and_never_overwrites(run, words, monkeypatch, tmp_path):
+    camera = Camera(joined(words.data[[12, 0, 6]], rest=25).frames)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda number: camera)
+    answers = iter(["r", "", ""])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(answers))
+    (tmp_path / "mama").mkdir()
+    (tmp_path / "mama/1.mp4").write_text("mine")
+    status, out, _ = run("record", tmp_path, "--labels", "mama,fifi", "--cropped")
+    assert status == 0 and out.count("Say: mama") == 2 and camera.released
+    assert (tmp_path / "mama/1.mp4").read_text() == "mine"
+    reader = sklip.make_word_reader(cropped=True).fit(words.data[1::6], words.target[1::6])
+    assert reader.predict([tmp_path / "mama/2.mp4", tmp_path / "fifi/1.mp4"]).tolist() == [
+        "mama",
+        "fifi",
+    ]
+
+
+def test_a_missing_camera_is_named_and_ctrl_c_is_clean(run, reader, words, monkeypatch, tmp_path):
+    sklip.save(reader, tmp_path / "m")
+    monkeypatch.setattr(cv2, "VideoCapture", lambda number: Camera([], opened=False))
+    status, _, err = run("live", tmp_path / "m", "--camera", 3)
+    assert status == 1 and "camera 3: it gives no pictures" in err
+
+    def interrupted(number):
+        yield from zip(words.data[5].frames, np.arange(99) / 25)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklip.cli._capture.camera_frames", interrupted)
+    assert run("live", tmp_path / "m") == (0, "mama\n", "")
+
+
+def test_a_real_list_becomes_the_subtitles_of_another_recording(data, request):
+    names, script = (
+        [f"w{i:02}" for i in range(20)],
+        request.config.rootpath / "examples/subtitles.py",
+    )
+    found = []
+    for first, other in ((data / f"names/{s}{n}.mp4" for n in (1, 3)) for s in "abc"):
+        command = [sys.executable, script, first, ",".join(names), other, "--cropped"]
+        found.append(
+            [line.split()[2] for line in subprocess.check_output(command, text=True).splitlines()]
+        )
+    assert word_error_rate([names] * 3, found) <= 0.44
