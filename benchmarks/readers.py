@@ -99,7 +99,7 @@ def _rejected(c, speaker, unknown, seen):
         s.replace(frames=np.uint8(np.clip(s.frames[0] + rng.normal(0, 2, s.shape), 0, 255)))
         for s in clips
     ]
-    refused, confidence = model.predict(clips) == "<none>", model.predict_proba(clips).max(axis=1)
+    refused, confidence = model.predict(clips) == "<none>", model.score_samples(clips)
     return refused, confidence, known[test], model.predict(still) == "<none>"
 
 

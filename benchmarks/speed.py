@@ -9,8 +9,9 @@ import peers
 import protocols
 import routes
 import scale
+import streaming
 from timing import one_core
 
 if __name__ == "__main__":
     one_core()
-    protocols.run_named(*peers.PARTS, *scale.PARTS, *routes.PARTS)
+    protocols.run_named(*peers.PARTS, *scale.PARTS, *routes.PARTS, *streaming.PARTS)

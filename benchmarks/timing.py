@@ -37,11 +37,11 @@ def measured(function):
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]
 
-    def align_streams():
+    def watch():
         while not done.wait(0.01):
             sizes.append(process.memory_info().rss)
 
-    threading.Thread(target=align_streams).start()
+    threading.Thread(target=watch).start()
     try:
         return seconds(function, 1), (max(sizes) - sizes[0]) / 1e6
     finally:

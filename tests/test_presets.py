@@ -116,7 +116,7 @@ def test_unknown_words_and_still_mouths_are_rejected():
     train = known & (c.takes <= 6)
     reader = sklip.make_word_reader(cropped=True, reject=True).fit(c.data[train], c.target[train])
     assert reader.score(c.data[known & ~train], c.target[known & ~train]) > 0.8
-    assert np.mean(reader.predict(c.data[~known]) == "<none>") > 0.5
+    assert np.mean(reader.predict(c.data[~known]) == "<none>") > 0.7
     still = np.uint8(np.clip(c.data[0].frames[0] + rng.normal(0, 2, (20, 48, 64)), 0, 255))
     assert reader.set_params(rejectingclassifier__threshold=0).predict([still]).tolist() == [
         "<none>"

@@ -198,8 +198,7 @@ class MultiStreamHMM(StreamEstimator):
 
     def _fit(
         self, table: Array, transcripts: list[list[str]], vocabulary: list[str], y: Any = None
-    ) -> list[Utterance]:
-        """Train, and return the utterances that were trained on."""
+    ) -> None:
         self._check_parameters()
         models = self._new_emissions()
         table = _checked(table, models)
@@ -219,7 +218,6 @@ class MultiStreamHMM(StreamEstimator):
                 self._train([rows[i] for i in kept], [paths[i] for i in kept])
                 self.tuned_weights_ = self._best_weights([rows[i] for i in held])
         self._train(rows, paths)
-        return rows
 
     def _train(self, rows: list[Utterance], paths: list[Array]) -> None:
         """Fit the emission models and the transitions, from a first alignment."""

@@ -32,9 +32,8 @@ from sklip.hmm.decoding import (
     word_errors,
 )
 
-_GAUGED = 12  # training clips on which the fit of speech is measured
-#: How well new clips of known speech fit, from 0 for a wrong word to 1 for the training clips.
-_SENTENCES = Familiarity(0.92, 0.08)
+#: How well known words fit, from 0 for the median other word to 1 for the best states of all.
+_SENTENCES = Familiarity(0.96, 0.07)
 _COUNTED = 2.0  # frames a second that count towards a word's confidence
 _REPEATED = 1.4  # times the length of a grammar's longest sentence, from which a clip holds several
 
@@ -131,12 +130,8 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         check_parted(y, transcripts)
         vocabulary = vocabulary_of(transcripts)
         self._grammar().indexed(vocabulary)
-        rows = self._fit(table, transcripts, vocabulary, y)
+        self._fit(table, transcripts, vocabulary, y)
         self.longest_ = max(s.duration for row in self._rows(X) for s in row.present[:1])
-        graph, some = self._decoding_graph()[0], rows[:: -(-len(rows) // _GAUGED)]
-        fits = [fits for row in some for _, *fits in self._judged(row, graph)]
-        own, other = np.median(fits or [[0, 0]], axis=0).tolist()
-        self.fit_range_: tuple[float, float] | None = (other, own) if own > other else None
         return self
 
     def predict(self, X: Utterances) -> Array:
@@ -157,17 +152,14 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         check_scalar(least, "1 - keep", Real, min_val=0, max_val=1)
         for row, graph in self._with_graphs(X):
             judged = self._judged(row, graph) if row.present else []
-            fits = np.array([fit for _, fit, _ in judged])
-            if self.fit_range_ is None:
-                fits[:] = np.inf
-            elif judged:
+            fits = np.array([fit for _, fit in judged])
+            if judged:
                 # The words of a sentence stand or fall together. In a loop, neighbours count less.
                 own = 0.5 * self._grammar().is_open
                 fits = own * fits + (1 - own) * uniform_filter1d(fits, 7, mode="reflect")
-                fits = (fits - self.fit_range_[0]) / (self.fit_range_[1] - self.fit_range_[0])
                 fits = fits if own or len(fits) > 12 else np.full(len(fits), fits.mean())
             passed = _SENTENCES.rank(fits) >= least
-            out.append([w for (w, _, _), ok in zip(judged, passed) if ok and w.word != NONE])
+            out.append([w for (w, _), ok in zip(judged, passed) if ok and w.word != NONE])
         return out
 
     def n_best(self, X: Utterances, n: int = 5) -> list[list[tuple[str, float]]]:
@@ -209,8 +201,8 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
     def _read(self, row: Utterance, graph: Graph) -> list[Word]:
         return self._decode(row.with_frames(graph.least_frames), graph) if row.present else []
 
-    def _judged(self, row: Utterance, graph: Graph) -> list[tuple[Detection, float, float]]:
-        """Return the words, with their fit and the median word's, below that of the best states."""
+    def _judged(self, row: Utterance, graph: Graph) -> list[tuple[Detection, float]]:
+        """Return the words, each with its fit as in `_SENTENCES`."""
         row, every, judged = row.with_frames(graph.least_frames), rival_graph(self.topology_), []
         words, rivals = self._read(row, graph), self._grammar().rivals(self.vocabulary_)
         for _, some in itertools.groupby(words, lambda word: word.start // LONG):
@@ -231,13 +223,9 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
                 emitted = np.ascontiguousarray(emitted - emitted.max(axis=0))
                 fits = every.junction_scores(emitted, best=True)[3::2] / len(frames)
                 odds = (fits[rivals[own]] - fits[own]) * _COUNTED * max(0.3, word.end - word.start)
-                judged.append(
-                    (
-                        Detection(*word, round(float(np.exp(-logsumexp(odds))), 4)),
-                        fits[own],
-                        np.median(fits),
-                    )
-                )
+                sure = round(float(np.exp(-logsumexp(odds))), 4)
+                other = np.median(np.delete(fits, own)) if len(fits) > 1 else -np.inf
+                judged.append((Detection(*word, sure), 1 - fits[own] / min(other, -1e-6)))
         return judged
 
     def score(self, X: Utterances, y: ArrayLike) -> float:

@@ -59,7 +59,7 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
     elif name == "MultiStreamHMMRecognizer":
         state["keep"] = None
         if "vocabulary_" in state:
-            state.update(longest_=0.0, fit_range_=None)
+            state["longest_"] = 0.0
     elif name == "LDAMLLT":
         state["use_audio"] = True
     elif name == "LBPFeatures":

@@ -162,19 +162,24 @@ class RejectingClassifier(StreamClassifier):
         table = validate_streams(self, X, reset=False)
         moving, table = np.array([*map(_movement, table)]) > self.least_movement_, _as_moving(table)
         scores, known = class_scores(self.estimator_, table) / self.temperature_, self._known()
-        probabilities = softmax(scores, axis=1)
-        sure = probabilities.max(axis=1)
-        if self.familiarity_ is not None and self.threshold is None:
-            encoder, templates = template_member(self.estimator_)
-            phrases = [phrase_within(cell, encoder, templates) for cell in table[:, 0]]
-            sure = self.familiarity_.rank(
-                templates.fits(templates.distances(encoder.transform(phrases)))
-            )
+        sure = self._sureness(table, scores)
         accepted = moving & known[scores.argmax(axis=1)] & (sure >= self.threshold_)
         label = self._label(self.classes_)
         mixed = isinstance(label, str) != isinstance(self.classes_.tolist()[0], str)
         answers = np.array([*self.classes_.tolist(), label], object if mixed else None)
         return answers[np.where(accepted, scores[:, known].argmax(axis=1), -1)]
+
+    def score_samples(self, X: Utterances) -> Array:
+        """Return what is held against ``threshold_``: the higher, the likelier a known word."""
+        table = _as_moving(validate_streams(self, X, reset=False))
+        return self._sureness(table, class_scores(self.estimator_, table) / self.temperature_)
+
+    def _sureness(self, table: Array, scores: Array) -> Array:
+        if self.familiarity_ is None or self.threshold is not None:
+            return softmax(scores, axis=1).max(axis=1)
+        encoder, templates = template_member(self.estimator_)
+        phrases = encoder.transform([phrase_within(c, encoder, templates) for c in table[:, 0]])
+        return self.familiarity_.rank(templates.fits(templates.distances(phrases)))
 
     def _logits(self, X: Utterances) -> Array:
         table = _as_moving(validate_streams(self, X, reset=False))

@@ -122,7 +122,7 @@ class PhraseSpotter(Segmenter):
         )
         # Each slow moment, with the best score and the best spans that end by then.
         self._marks: deque[tuple[int, float, list[Span]]] = deque([(0, 0.0, [])])
-        self._lengths, self._done = np.array(lengths), 0
+        self._lengths = np.array(lengths)
 
     @property
     def pending(self) -> list[Span]:
@@ -141,12 +141,12 @@ class PhraseSpotter(Segmenter):
         final = list(itertools.takewhile(self._is_final, self.pending))
         if final:
             # Later paths start afresh from the end of these.
-            self._done, self._marks = final[-1].last - 1, self._after(final)
+            self._marks = self._after(final)
         return final
 
     def _after(self, final: list[Span]) -> deque[tuple[int, float, list[Span]]]:
         """Return the marks from the end of the final spans on, with paths that go through them."""
-        marks = [mark for mark in self._marks if mark[0] >= self._done]
+        marks = [mark for mark in self._marks if mark[0] >= final[-1].last - 1]
         base = marks[0][1]
         return deque(
             (at, score, spans[len(final) :])
