@@ -9,7 +9,8 @@ import numpy as np
 from dtaidistance import dtw_ndim
 
 import sklip
-from sklip.datasets import GRID_GRAMMAR, write_video
+from sklip.datasets import GRID_GRAMMAR
+from sklip.datasets._synthetic import write_video
 from sklip.metrics import word_error_rate
 
 import peers

@@ -129,16 +129,16 @@ def noisy_words(rng, shapes, counts):
     ], y
 
 
-def test_a_word_with_one_take_gets_its_share():
-    rng, shares = np.random.default_rng(0), []
+def test_a_word_with_one_take_is_found_as_often_as_the_others():
+    rng, gaps = np.random.default_rng(0), []
     for _ in range(6):
         shapes = rng.normal(size=(4, 15, 12))
         model = TemplateClassifier().fit(*noisy_words(rng, shapes, [1, 6, 6, 6]))
-        test = noisy_words(rng, shapes, [30] * 4)[0]
-        fair, model.gain_ = np.mean(model.predict(test) == 0), 0
-        shares.append([fair, np.mean(model.predict(test) == 0)])
-    fair, unfair = np.abs(np.mean(shares, axis=0) - 1 / 4)
-    assert fair < 0.6 * unfair
+        test, y = noisy_words(rng, shapes, [30] * 4)
+        for model.gain_ in (model.gain_, 0):
+            right = model.predict(test) == y
+            gaps.append(right[y > 0].mean() - right[y == 0].mean())
+    assert abs(np.mean(gaps[::2])) < 0.1 and np.mean(gaps[1::2]) > 0.3
 
 
 @pytest.mark.parametrize("blend", [False, True])

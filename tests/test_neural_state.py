@@ -32,7 +32,7 @@ def test_fits_in_threads_equal_serial_ones_and_leave_the_users_random_state(mout
 def test_weights_and_dropout_are_drawn_as_pytorch_draws_them():
     from sklip.neural import _network
 
-    design = NeuralClassifier._config
+    design = _network.NetworkConfig((24, 32), (1, 2, 4, 1), 0, 8)
     with torch.random.fork_rng([]):
         torch.manual_seed(3)
         expected = _network.LipNetwork(5, design).state_dict()

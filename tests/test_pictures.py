@@ -140,7 +140,8 @@ def test_saved_arrays_are_clips(words, mouths, lbp, tmp_path):
     np.save(tmp_path / "a.npy", frames)
     np.savez_compressed(tmp_path / "b.npz", data=frames / 255, label=3)
     assert words.predict([tmp_path / "a.npy", tmp_path / "b.npz"]).tolist() == ["fifi"] * 2
-    np.testing.assert_array_equal(crops(Clip(tmp_path / "a.npy", 0.2, 0.4, 50)), frames[10:20])
+    excerpt = Clip(tmp_path / "a.npy", 0.2, 0.4, 50)
+    np.testing.assert_array_equal(crops(excerpt, register=False), frames[10:20])
     np.save(tmp_path / "c.npy", lbp[3, 0].frames)
     graph = sklip.GraphEmbeddingClassifier().fit(lbp, mouths.target)
     assert graph.predict([tmp_path / "c.npy"]).tolist() == ["fifi"]

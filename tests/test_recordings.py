@@ -153,7 +153,7 @@ def test_a_rejecting_sentence_reader_gives_nothing_for_other_movement(sentences)
     reader, X, y = pickle.loads(pickle.dumps(sentences))
     other = [clip.frames[::-1, ::-1] for clip in X[:4]]
     assert all(reader.predict(other))
-    reader[-1].set_params(keep=0.95)
+    reader[-1].set_params(keep=0.8)
     assert not any(reader.predict(other)) and reader.score(X, y) > 0.9
 
 
@@ -369,3 +369,27 @@ def test_a_real_list_becomes_the_subtitles_of_another_recording(data, request):
             [line.split()[2] for line in subprocess.check_output(command, text=True).splitlines()]
         )
     assert word_error_rate([names] * 3, found) <= 0.44
+
+
+@pytest.mark.parametrize("width", [1, 30])
+def test_features_that_never_pause_are_one_take(width):
+    X = list(np.random.default_rng(0).normal(size=(2, 500, width)))
+    assert sklip.TemplateClassifier().fit(X, [0, 1]).predict(X).tolist() == [0, 1]
+
+
+def test_a_timeline_shows_the_words_that_were_read(words, reader):
+    pytest.importorskip("matplotlib").use("Agg")
+    from sklip.plotting import TimelineDisplay
+
+    shown = TimelineDisplay.from_estimator(reader, joined(words.data[[11, 5]]))
+    assert [text.get_text() for text in shown.ax_.texts] == ["fifi", "mama"]
+
+
+def test_a_grammar_file_binds_the_answers(run, sentences, tmp_path):
+    reader, X, _ = sentences
+    sklip.save(reader, tmp_path / "m")
+    write_video(X[0], tmp_path / "a.mp4")
+    for text in ("mia mia\n", "mia\nmia|mia\n"):
+        (tmp_path / "g.txt").write_text(text)
+        out = run("predict", tmp_path / "m", tmp_path / "a.mp4", "--grammar", tmp_path / "g.txt")[1]
+        assert out.endswith("\tmia mia\n")

@@ -17,6 +17,7 @@ _MIDDLE = 0.6  # of the way from quiet to active, from which a moment counts as 
 _PAUSE, _LONGEST = 0.3, 8.0  # seconds: the shortest pause between utterances; the longest utterance
 # The distance below which two stretches of a clip, or more than two, are takes of one thing.
 _ALIKE = 0.35, 0.5
+_FEW, _CALM = 8, 0.8  # features that can show a likeness; of the speed of speech, in a true pause
 _MANY = 4  # stretches between pauses, which are no one phrase however they differ
 
 
@@ -118,29 +119,31 @@ def several_takes(clip: Cell, *, strict: bool = True) -> SklipError | None:
     """
     if not isinstance(clip, Stream) or clip.duration < 2 or clip.frames.ndim not in (2, 3):
         return None
+    if clip.frames[0].size < _FEW:
+        return None
     frames = clip.frames
     if frames.ndim == 3:
         frames = local_contrast(thumbnails(frames, (16, 24)).astype(np.uint8)).reshape(
             len(clip), -1
         )
     activity = sound_activity(clip.soundtrack) or lip_activity(clip.replace(frames=frames))
-    parts = [
-        clip.replace(frames=frames).cut(max(0, a - 0.15), b + 0.1).frames
-        for a, b in activity.utterances()[:12]
+    spans = activity.utterances()
+    change = np.gradient(gaussian_filter1d(frames.astype("f"), 0.04 * clip.rate, axis=0), axis=0)
+    speeds = np.linalg.norm(change, axis=1)
+    said = np.searchsorted(np.ravel(spans), np.arange(len(clip)) / clip.rate) % 2 == 1
+    moves = [
+        clip.replace(frames=change).cut(max(0, a - 0.15), b + 0.1).frames
+        for a, b in spans[:12]
         if b - a > 0.2
     ]
-    if len(parts) < 2:
+    if len(moves) < 2 or said.all() or np.median(speeds[~said]) > _CALM * speeds[said].mean():
         return None
-    moves = [
-        np.gradient(gaussian_filter1d(p.astype("f"), 0.04 * clip.rate, axis=0), axis=0)
-        for p in parts
-    ]
     moves = [m / (np.linalg.norm(m, axis=1, keepdims=True) + np.float32(1e-12)) for m in moves]
     apart = dtw_distances(moves, moves, 0.1)[np.triu_indices(len(moves), 1)]
-    if np.median(apart) > _ALIKE[len(parts) > 2] and not (strict and len(parts) >= _MANY):
+    if np.median(apart) > _ALIKE[len(moves) > 2] and not (strict and len(moves) >= _MANY):
         return None
     return SklipError(
-        f"it seems to hold {len(parts)} or more takes, where one word or phrase is expected.",
+        f"it seems to hold {len(moves)} or more takes, where one word or phrase is expected.",
         "Cut it with sklip.datasets.split_takes, or `sklip split`.",
     )
 

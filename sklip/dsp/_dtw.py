@@ -39,8 +39,9 @@ def dtw_distances(clips: Sequence[Array], templates: Sequence[Array], penalty: f
 
     Parameters
     ----------
-    clips, templates : sequences of float32 ndarray of shape (T, d)
+    clips : sequence of float32 ndarray of shape (T, d)
         Frames of at most unit length.
+    templates : sequence of float32 ndarray of shape (T, d)
     penalty : float, default=0
         What a step off the diagonal costs more.
 
@@ -97,7 +98,8 @@ def dtw_path(clip: Array, template: Array, penalty: float = 0) -> Array:
 
     Parameters
     ----------
-    clip, template : float32 ndarray of shape (T, d)
+    clip : float32 ndarray of shape (T, d)
+    template : float32 ndarray of shape (T, d)
     penalty : float, default=0
 
     Returns

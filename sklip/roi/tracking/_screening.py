@@ -124,7 +124,7 @@ def find_gaps(images: Array, times: Array, faults: Array, rate: float) -> list[G
     fast = np.percentile(steps[steps >= min(_REPEAT, 0.05 * steps.max())], 90)
     moving = steps > _MOVING * fast
     # Frames that show something new. A repeat before a jump is a stall; before a glide, a pause.
-    changes = np.flatnonzero(steps > min(_REPEAT, 0.06 * fast))
+    changes = np.flatnonzero(steps > np.clip(_REPEAT, 0.03 * fast, 0.06 * fast))
     gaps = []
     for i, shown in zip(changes.tolist(), [0, *(changes[:-1] + 1).tolist()]):
         frozen = i > shown and moving[max(0, shown - 3) : shown].any() and steps[i] > 0.6 * fast
