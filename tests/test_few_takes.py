@@ -135,7 +135,8 @@ def test_a_word_with_one_take_is_found_as_often_as_the_others():
         shapes = rng.normal(size=(4, 15, 12))
         model = TemplateClassifier().fit(*noisy_words(rng, shapes, [1, 6, 6, 6]))
         test, y = noisy_words(rng, shapes, [30] * 4)
-        for model.gain_ in (model.gain_, 0):
+        for share in (1, 0):
+            model.gain_ *= share
             right = model.predict(test) == y
             gaps.append(right[y > 0].mean() - right[y == 0].mean())
     assert abs(np.mean(gaps[::2])) < 0.1 and np.mean(gaps[1::2]) > 0.3

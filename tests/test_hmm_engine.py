@@ -168,7 +168,7 @@ def test_scores_of_the_wrong_shape_are_refused():
 
 @pytest.mark.parametrize("words", [[], [""], "yes"])
 def test_a_loop_needs_a_list_of_words(words):
-    with pytest.raises(ValueError, match="has no words|Give a list of words"):
+    with pytest.raises(ValueError, match=r"has no words|Give a list of words"):
         Grammar.loop(words)
 
 

@@ -36,8 +36,8 @@ def thumbnails(frames: Array, shape: tuple[int, int]) -> Array:
     """
     rows, columns = map(_averager, frames.shape[1:], shape)
     step = max(1, 2**14 // frames[0].size)  # frames that stay in the processor's cache
-    pieces = (frames[i : i + step].astype("f") @ columns for i in range(0, len(frames), step))
-    return rows.T @ np.concatenate(list(pieces))
+    pieces = (frames[i : i + step].astype("f") for i in range(0, len(frames), step))
+    return np.concatenate([rows.T @ (piece @ columns) for piece in pieces])
 
 
 def _coarse(frames: Array) -> Array:

@@ -30,6 +30,7 @@ from sklip.hmm import LONG, frame_classes, split_transcripts
 _FEW, _FEW_SHRINKAGE = 16, 0.2  # examples a word; and the least shrinkage for so few
 _SENTENCE = 3.0  # seconds over which the mean of a long clip is taken
 _ENERGY_CLIPS = 200  # that are enough to rank the DCT coefficients
+_ENERGY_FRAMES = 2000  # of each, likewise
 
 
 class DCTLDAMLLT(SupervisedProjection):
@@ -158,7 +159,9 @@ class DCTLDAMLLT(SupervisedProjection):
         map_cells(self._check_shape, clips)
         order = canonical_order(present, [0] * len(present))
         some = [present[i] for i in order[:: -(-len(present) // _ENERGY_CLIPS)]]
-        energy = np.sum([dct_coefficients(c.frames[spoken(c)]).var(axis=0) for c in some], axis=0)
+        said = [clip.frames[spoken(clip)] for clip in some]
+        said = [frames[:: -(-len(frames) // _ENERGY_FRAMES)] for frames in said]
+        energy = np.sum([dct_coefficients(frames).var(axis=0) for frames in said], axis=0)
         if self.mirror:
             energy.reshape(self.frame_shape_)[:, 1::2] = -1
         self.coefficients_ = np.argsort(-energy, kind="stable")[: self.n_coefficients]

@@ -54,7 +54,7 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
         if "_automatic" in state:
             state["automatic_detector"] = state.pop("_automatic")
     elif name == "RejectingClassifier" and "classes_" in state:
-        state["familiarity_"] = None
+        state["familiarity_"] = state["best_scores_"] = None
         del state["classes_"]
     elif name == "MultiStreamHMMRecognizer":
         state["keep"] = None

@@ -45,6 +45,7 @@ def _with_templates(reader: Pipeline) -> Pipeline:
     """Return a reader of mouths whose classifier is a blend with templates in it."""
     if isinstance(gate := reader[-1], RejectingClassifier) and len(reader) == 2:
         gate.estimator_ = BlendClassifier.around(gate.estimator_, template_reader())
+        gate.best_scores_ = None  # New takes change the scale of the scores.
         return reader
     blend = BlendClassifier.around(reader[1:], template_reader())
     return Pipeline([reader.steps[0], ("blendclassifier", blend)])

@@ -26,6 +26,7 @@ from sklip.readers._spotting import phrase_within
 KEEP = 0.95
 #: How well known phrases usually fit their templates, in the sitting that they are from.
 WORDS = Familiarity(-0.135, 0.1)
+_SPREAD = 0.25  # of their mean, by which known words' scores vary at least
 _STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
 
 
@@ -52,7 +53,7 @@ def _as_moving(table: Array) -> Array:
 class RejectingClassifier(StreamClassifier):
     """Answer "none of these" to words outside the vocabulary, and to still mouths.
 
-    A reader with templates rejects what fits them worse than known words do, and needs one take a
+    A reader with templates rejects what scores worse than known words do, and needs one take a
     word. Of any other, cross-validation in ``fit`` calibrates the probabilities, and sets the
     threshold on the best of them. Clips with the ``label`` are examples of what to reject.
 
@@ -77,6 +78,8 @@ class RejectingClassifier(StreamClassifier):
     temperature_ : float
     familiarity_ : Familiarity or None
         How well known words fit the templates, if there are any.
+    best_scores_ : Familiarity or None
+        How they score, which decides in its place. It needs two takes a word, and no `adapt`.
     classes_ : ndarray of shape (n_classes,)
         The known words.
     n_features_in_ : int
@@ -106,18 +109,27 @@ class RejectingClassifier(StreamClassifier):
         known = np.array([label != self._label(classes) for label in classes.tolist()])
         self.least_movement_ = _STILL * np.percentile([*map(_movement, table[known[labels]])], 10)
         self.temperature_, self.confidences_, self.familiarity_ = 1.0, np.ones(1), None
-        encoder, templates = template_member(self.estimator_)
-        if templates is None:
+        self.best_scores_: Familiarity | None = None
+        if template_member(self.estimator_)[1] is None:
             self._calibrate(table, labels, groups, known)
-            return self
-        features, fits = encoder.transform(table), []
-        for taught, held in (
-            self._folds(table, labels, groups) if np.bincount(labels).min() > 1 else ()
-        ):
-            model = clone(templates).fit(features[taught], labels[taught])
-            fits += model.fits(model.distances(features[held]))[known[labels[held]]].tolist()
-        self.familiarity_ = WORDS.learned(np.array(fits))
+        elif np.bincount(labels).min() > 1:
+            self._gauge(table, labels, groups, known)
+        else:
+            self.familiarity_ = WORDS
         return self
+
+    def _gauge(self, table: Array, labels: Array, groups: Any, known: Array) -> None:
+        """Learn how known words that were held out score, and how they fit their templates."""
+        fits, scores = [], []
+        for taught, held in self._folds(table, labels, groups):
+            if not known[labels[held]].any():
+                continue
+            model = clone(self.estimator).fit(table[taught], labels[taught])
+            (encoder, templates), X = template_member(model), table[held[known[labels[held]]]]
+            fits += templates.fits(templates.distances(encoder.transform(X))).tolist()
+            scores += class_scores(model, X).max(axis=1).tolist()
+        self.familiarity_, mean = WORDS.learned(np.array(fits)), float(np.mean(scores))
+        self.best_scores_ = Familiarity(mean, max(float(np.std(scores)), _SPREAD * mean, 1e-6))
 
     @property
     def classes_(self) -> Array:
@@ -177,6 +189,8 @@ class RejectingClassifier(StreamClassifier):
     def _sureness(self, table: Array, scores: Array) -> Array:
         if self.familiarity_ is None or self.threshold is not None:
             return softmax(scores, axis=1).max(axis=1)
+        if self.best_scores_ is not None:
+            return self.best_scores_.rank(scores.max(axis=1))
         encoder, templates = template_member(self.estimator_)
         phrases = encoder.transform([phrase_within(c, encoder, templates) for c in table[:, 0]])
         return self.familiarity_.rank(templates.fits(templates.distances(phrases)))
