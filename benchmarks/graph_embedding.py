@@ -31,7 +31,8 @@ def graph(**parameters):
     return make_pipeline(LBPFeatures(), GraphEmbeddingClassifier(**parameters))
 
 
-for name in ("miracl_seen", "miracl_unseen", "avletters_each", "grid_digits"):
+NAMES = "miracl_seen", "miracl_unseen", "avletters_each", "grid_digits"
+for name in [name for name in NAMES if name in sys.argv] or NAMES:
     task = mouths(getattr(protocols, name)())
     idle = {"idle": protocols.with_idle}
     protocols.evaluate(f"{name}: graph", graph(), task, tuning=tuning, variants=idle)

@@ -11,7 +11,7 @@ import numpy as np
 
 import sklip
 from sklip import Stream
-from sklip.datasets import split_takes
+from sklip.datasets import GRID_GRAMMAR, split_takes
 from sklip.exceptions import SklipError
 from sklip.metrics import word_error_rate
 
@@ -188,5 +188,26 @@ def live():
     )
 
 
+def joined_sentences():
+    """GRID's test sentences in twenties, on the fold that the encoder never saw."""
+    task = protocols.grid_lower_faces()
+    fold, X = task.folds[0 if TUNING else protocols.ENCODER_FOLD], task.clips
+    reader = sklip.make_sentence_reader(grammar=GRID_GRAMMAR)
+    reader[0].fit(protocols.grid().data[:2])
+    reader[1:].fit([X[i] for i in fold.train], task.target[fold.train])
+    reader[0].detector_ = None  # The crops are cut already.
+    groups = fold.test.reshape(-1, 20)
+    long = [Stream(np.vstack([X[i].frames for i in group]), 25) for group in groups]
+    truth = [" ".join(task.target[group]) for group in groups]
+    found = [[word.word for word in words] for words in sklip.transcribe(reader, long)]
+    alone = 1 - reader[1:].score([X[i] for i in fold.test], task.target[fold.test])
+    print(
+        f"GRID WER: one at a time {alone:.1%}; joined, predict"
+        f" {1 - reader[1:].score(long, truth):.1%}, transcribe {word_error_rate(truth, found):.1%}"
+    )
+
+
 if __name__ == "__main__":
-    protocols.run_named(cutting, phrases, sentences, spotting, other_movement, live)
+    protocols.run_named(
+        cutting, phrases, sentences, spotting, other_movement, live, joined_sentences
+    )

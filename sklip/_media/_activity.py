@@ -15,8 +15,7 @@ from sklip.exceptions import SklipError
 _BLOCKS = 100  # a second, of loudness
 _MIDDLE = 0.6  # of the way from quiet to active, from which a moment counts as speech
 _PAUSE, _LONGEST = 0.3, 8.0  # seconds: the shortest pause between utterances; the longest utterance
-# The distance below which two stretches of a clip, or more than two, are takes of one thing.
-_ALIKE = 0.35, 0.5
+_ALIKE = 0.35  # the distance below which stretches of a clip are takes of one thing
 _FEW, _CALM = 8, 0.8  # features that can show a likeness; of the speed of speech, in a true pause
 _MANY = 4  # stretches between pauses, which are no one phrase however they differ
 
@@ -140,7 +139,7 @@ def several_takes(clip: Cell, *, strict: bool = True) -> SklipError | None:
         return None
     moves = [m / (np.linalg.norm(m, axis=1, keepdims=True) + np.float32(1e-12)) for m in moves]
     apart = dtw_distances(moves, moves, 0.1)[np.triu_indices(len(moves), 1)]
-    if np.median(apart) > _ALIKE[len(moves) > 2] and not (strict and len(moves) >= _MANY):
+    if np.median(apart) > _ALIKE and not (strict and len(moves) >= _MANY):
         return None
     return SklipError(
         f"it seems to hold {len(moves)} or more takes, where one word or phrase is expected.",
