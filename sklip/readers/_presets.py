@@ -99,7 +99,7 @@ def make_word_reader(
         ``"blend"`` matches templates of `LipEncoder` and of LBP features, and needs one take a
         word. With more, a linear model and two HMMs join in.
         ``"graph"`` suits speakers who are in the training set. ``"neural"`` needs PyTorch,
-        and so does ``"ensemble"``, which adds that network to the blend and makes fewest errors.
+        and so does ``"ensemble"``, which adds that network to the blend.
     cropped : bool, default=False
         The clips show only a mouth already.
     reject : bool, default=False
