@@ -50,11 +50,11 @@ class Stream:
         Frames a second.
     soundtrack : Stream, optional
         Samples or acoustic features that start when the frames do.
-    words : sequence of (word, start, end), optional
+    words : sequence of ``(word, start, end)``, optional
         Known word times in seconds. Only ``fit`` reads them.
     source : str or path, optional
         The file that the frames came from, for error messages.
-    speech : (start, end), optional
+    speech : ``(start, end)``, optional
         The seconds that hold speech. Feature transformers fill it in, from the movement of
         the pixels or from the loudness. It is ``(0, 0)`` where the lips do not move.
 

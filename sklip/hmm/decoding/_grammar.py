@@ -26,7 +26,7 @@ class Grammar:
 
     Attributes
     ----------
-    arcs : list of (from, to, word, cost)
+    arcs : list of ``(from, to, word, cost)``
         Moves between numbered states, from state 0 to the last. A word of None says nothing, and
         leads to a later state. ``"*"`` is any trained word. Costs are negative log-probabilities.
 
