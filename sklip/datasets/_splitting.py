@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from sklip._media import Activity, lip_activity, sound_activity, sound_of
-from sklip._stream import Clip, Stream, as_clip, as_column, source_of, speech_error
+from sklip._stream import Clip, Stream, as_column, as_table, source_of, speech_error
 from sklip._utils import Array, unify
 from sklip.dsp import sample, ticks
 from sklip.exceptions import SklipError
@@ -22,7 +22,7 @@ _NEAR = 0.12  # the share by which a rough count of takes may be out
 
 
 def split_takes(
-    recording: str | os.PathLike[str] | Stream,
+    recording: str | os.PathLike[str] | Stream | Array,
     labels: str | Sequence[Any] | None = None,
     *,
     cropped: bool = False,
@@ -34,7 +34,7 @@ def split_takes(
 
     Parameters
     ----------
-    recording : str, path, Clip or Stream
+    recording : str, path, Clip, Stream or ndarray
     labels : str or list, optional
         What was said, in order. The list may have been read several times. One string labels
         every take.
@@ -44,7 +44,7 @@ def split_takes(
     Returns
     -------
     Bunch
-        ``data``: a `Clip` of each take, or a Stream if the recording is one. ``target``: the
+        ``data``: a `Clip` of each take, or a Stream if it was in memory. ``target``: the
         labels, or None. ``times``: ``(n, 2)`` seconds of the takes in the recording, each with a
         little of the pauses around it. ``by``: ``"sound"`` or ``"lips"``.
 
@@ -57,7 +57,7 @@ def split_takes(
     >>> split_takes(recording, said.target, cropped=True).data.shape
     (4,)
     """
-    cell = recording if isinstance(recording, Stream) else as_clip(recording)
+    cell = as_table([recording])[0, 0]
     names = (
         None if labels is None else np.array([labels] if isinstance(labels, str) else list(labels))
     )
