@@ -64,17 +64,25 @@ def _is_sound(tree: Any) -> bool:
     )
 
 
+@functools.cache
+def _tree_type() -> Any:
+    """Return the class of a fitted ``tree_``, which has no public name."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    return type(DecisionTreeRegressor(random_state=0).fit([[0]], [0]).tree_)
+
+
 def has_unsound_tree(item: Any) -> bool:
     """Check the indices that scikit-learn's compiled code follows without checking them."""
-    from sklearn.ensemble._gb import BaseGradientBoosting
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
     from sklearn.tree import BaseDecisionTree
-    from sklearn.tree._tree import Tree
 
-    if isinstance(item, Tree):
+    boosted = GradientBoostingClassifier, GradientBoostingRegressor
+    if isinstance(item, _tree_type()):
         return not _is_sound(item)
     if isinstance(item, BaseDecisionTree) and hasattr(item, "tree_"):
         members = [item]
-    elif isinstance(item, BaseGradientBoosting) and hasattr(item, "estimators_"):
+    elif isinstance(item, boosted) and hasattr(item, "estimators_"):
         members = list(np.ravel(item.estimators_))
         if np.shape(item.estimators_)[1:] != (getattr(item, "n_trees_per_iteration_", None),):
             return True
@@ -82,7 +90,7 @@ def has_unsound_tree(item: Any) -> bool:
         return False
     # Input is checked against an estimator's width, and then indexed by each tree's.
     return not all(
-        isinstance(getattr(member, "tree_", None), Tree)
+        isinstance(getattr(member, "tree_", None), _tree_type())
         and member.tree_.n_features
         == getattr(member, "n_features_in_", None)
         == getattr(item, "n_features_in_", None)
