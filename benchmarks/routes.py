@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 import psutil
 from sklearn.base import clone
@@ -19,6 +20,7 @@ from sklip.datasets._synthetic import write_video
 
 import protocols
 import scale
+import streaming
 from timing import CORES, QUICK, measured, seconds
 
 
@@ -94,7 +96,8 @@ def files():
     print(f"fit on a tenth of them: {tenth:.1f} s")
     print(f"predict from a file: {3 / seconds(lambda: reader.predict(paths[:1])):.0f}x real time")
     neural = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)
-    neural[-1].emissions.set_params(n_epochs=1)
+    for network in neural[-1].emissions[1:]:
+        network.set_params(n_epochs=1)
     neural.fit(corpus.data[::10], corpus.target[::10])[0].set_params(cache_size=0)
     print(f"the same, neural: {3 / seconds(lambda: neural.predict(paths[1:2])):.0f}x real time")
 
@@ -133,6 +136,41 @@ def processes():
         print(f"sklip predict: {later:.1f} s; the first ever, which compiles, {first:.1f} s")
 
 
+def _filmed_list(path):
+    """Write ten GRID sentences in a row as a camera would: H.264 at 1280x720 and 30 fps."""
+    clips = [sklip.io.read_video(clip) for clip in protocols.grid().data[5::80]]
+    frames, rng = np.vstack([clip.frames for clip in clips]), np.random.default_rng(0)
+    with av.open(path, "w") as container:
+        video = container.add_stream("libx264", 30, {"preset": "veryfast", "b": "4M"})
+        video.cctx.width, video.cctx.height = 1280, 720
+        audio = container.add_stream("aac", rate=16000, layout="mono")
+        samples = np.hstack([clip.soundtrack.frames for clip in clips])
+        sound = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+        sound.sample_rate, sound.pts = 16000, 0
+        container.mux(audio.encode(sound) + audio.encode(None))
+        for i in range(len(frames) * 6 // 5):
+            image = streaming.framed(frames[i * 5 // 6], (1280, 720))
+            image = cv2.add(image, rng.integers(0, 4, image.shape, np.uint8))
+            container.mux(video.encode(av.VideoFrame.from_ndarray(image, "rgb24")))
+        container.mux(video.encode(None))
+
+
+def one_list():
+    """From a 30 s recording of ten phrases to a saved reader, and the other commands on it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        video, takes, model = (Path(scratch, n) for n in ("list.mp4", "takes.csv", "model"))
+        _filmed_list(video)
+        for command in (
+            ("split", video, "--labels", ",".join("abcdefghij"), "-o", takes),
+            ("train", takes, "-o", model),
+            ("check", takes),
+            ("adapt", model, takes, "-o", Path(scratch, "adapted")),
+            ("transcribe", model, video),
+            ("preview", video, "-o", Path(scratch, "track.png")),
+        ):
+            print(f"sklip {command[0]}: {python('-m', 'sklip', *command, repeats=2):.1f} s")
+
+
 def cores():
     """Tracking, and a search, on two cores against one. It unpins the process, so it runs last."""
     os.sched_setaffinity(0, CORES)
@@ -154,4 +192,4 @@ def cores():
         print(f"two cores, {name}: {one / two:.2f}x, {'the same' if same else 'OTHER'} results")
 
 
-PARTS = interfaces, files, search, processes, cores
+PARTS = interfaces, files, search, processes, one_list, cores

@@ -3,12 +3,16 @@
 The clips are cut from GRID's crops, and their words are made up, so nothing here measures accuracy.
 """
 
+import contextlib
+import sys
+
 import numpy as np
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
 import sklip
 from sklip import Stream
+from sklip.exceptions import SklipError
 
 import protocols
 from timing import QUICK, measured
@@ -43,17 +47,22 @@ def models():
         *(sklip.MouthROITransformer(None), sklip.LBPFeatures(), sklip.LBPTOPFeatures()),
         *(sklip.MFCCFeatures(), sklip.AddNoise(), sklip.DCTLDAMLLT(), sklip.StreamVectorizer()),
         *(sklip.FrameTransformer(PCA(10)), blend, sklip.NeuralClassifier(n_epochs=2)),
+        sklip.LipEncoder(),
         sklip.RejectingClassifier(blend.estimators[0][1], cv=2),
     ]
     on_features = [
         *(sklip.LDAMLLT(context=2), sklip.GraphEmbeddingClassifier()),
-        sklip.MultiStreamHMMClassifier(),
+        *(sklip.MultiStreamHMMClassifier(), sklip.TemplateClassifier()),
     ]
-    neural = sklip.MultiStreamHMMRecognizer(emissions=sklip.NeuralEmissions(n_epochs=2))
+    neural = sklip.MultiStreamHMMRecognizer(
+        emissions=sklip.NeuralEmissions(n_epochs=2, encoder=False)
+    )
+    plain = sklip.MultiStreamHMMRecognizer(emissions=sklip.PerceptronEmissions(n_epochs=2))
     return {
         **{type(model).__name__: (model, False, False) for model in on_crops},
         **{type(model).__name__: (model, True, False) for model in on_features},
         "MultiStreamHMMRecognizer": (sklip.MultiStreamHMMRecognizer(), True, True),
+        "PerceptronEmissions": (plain, False, True),
         "NeuralEmissions": (neural, False, True),
     }
 
@@ -79,14 +88,17 @@ def report(name, costs, growth):
 
 
 def estimators():
-    """Every estimator of crops or features. The networks train for two epochs."""
+    """Every estimator of crops or features, or those named next. The networks train for two epochs."""
     costs = {name: {} for name in models()}
     for size in [FEW, *SIZES]:  # The first round warms the compiled code up.
         clips, labels, transcripts = job(*size)
         features = sklip.MFCCFeatures().transform(clips)
         for name, (model, on_features, on_transcripts) in models().items():
             X, y = features if on_features else clips, transcripts if on_transcripts else labels
-            costs[name][size] = cost(model, X, y)
+            if sys.argv[2:] and sys.argv[2] in costs and name not in sys.argv:
+                continue
+            with contextlib.suppress(SklipError):  # Word readers refuse clips of many phrases.
+                costs[name][size] = cost(model, X, y)
     print("Sizes are (clips, seconds each, words).")
     for name, rows in costs.items():
         report(name, rows, GROWTH)

@@ -56,7 +56,7 @@ def cameras():
             print(f"transcribe {30 * n} s: {30 * n / took:.0f}x real time, {memory:.0f} MB more")
         filed = [word.word for word in sklip.transcribe(reader, [f"{folder}/1.mp4"])[0]]
         for size in ((640, 480), (1280, 720)):
-            shots = np.array([_framed(frames[i * 5 // 6], size) for i in range(450)])
+            shots = np.array([framed(frames[i * 5 // 6], size) for i in range(450)])
             pushes, found = _live(reader, shots)
             differ = word_error_rate([filed[: len(found)]], [found])
             print(
@@ -70,7 +70,7 @@ def cameras():
     print(f"LiveReader is ready in {seconds(lambda: sklip.LiveReader(reader), 1):.2f} s")
 
 
-def _framed(frame, size):
+def framed(frame, size):
     frame = cv2.resize(frame, (size[1] * 5 // 4, size[1]))
     side = (size[0] - frame.shape[1]) // 2
     return cv2.copyMakeBorder(frame, 0, 0, side, side, cv2.BORDER_REPLICATE)

@@ -10,6 +10,9 @@ import cv2
 import psutil
 from threadpoolctl import threadpool_limits
 
+from sklip._utils import BoundedCache
+from sklip.features import _encoder
+
 QUICK = "--quick" in sys.argv
 CORES = os.sched_getaffinity(0)
 
@@ -25,6 +28,7 @@ def seconds(function, repeats=3):
     """Return the best of a few runs, so that compilation and a cold disk do not count."""
     times = []
     for _ in range(repeats):
+        _encoder.CACHE = BoundedCache()  # Each run must encode for itself.
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

@@ -15,11 +15,12 @@ _HOMES = {
     ],
     "embedding": ["GraphEmbeddingClassifier", "TemplateClassifier"],
     "features": [
-        *("AddNoise", "DCTLDAMLLT", "FrameTransformer", "LBPFeatures", "LBPTOPFeatures"),
-        *("LDAMLLT", "LipEncoder", "LipGeometry", "MFCCFeatures", "StreamVectorizer"),
+        *("AddNoise", "DCTLDAMLLT", "FrameTransformer", "GreyFrames", "LBPFeatures"),
+        *("LBPTOPFeatures", "LDAMLLT", "LipEncoder", "LipGeometry", "MFCCFeatures"),
+        "StreamVectorizer",
     ],
     "hmm": ["Grammar", "MultiStreamHMMClassifier", "MultiStreamHMMRecognizer"],
-    "neural": ["NeuralClassifier", "NeuralEmissions"],
+    "neural": ["NeuralClassifier", "NeuralEmissions", "PerceptronEmissions"],
     "roi": ["MouthROITransformer"],
 }
 _MODULES = ["base", "datasets", "dsp", "exceptions", "io", "metrics", "plotting", *_HOMES]

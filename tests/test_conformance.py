@@ -79,9 +79,14 @@ CASES = [
         ("weights", (1, 9)),
     ),
     Case(sklip.RejectingClassifier(LINEAR, threshold=0.0, cv=2), "pixels", ("threshold", 1.0)),
-    Case(sklip.NeuralClassifier(n_epochs=12), "pixels", ("n_epochs", 1)),
+    Case(sklip.NeuralClassifier(n_epochs=30), "pixels", ("n_epochs", 1)),
     Case(
         sklip.MultiStreamHMMClassifier(rate=50, emissions=sklip.NeuralEmissions(n_epochs=8)),
+        "pixels",
+        ("emissions__n_epochs", 1),
+    ),
+    Case(
+        sklip.MultiStreamHMMClassifier(rate=50, emissions=sklip.PerceptronEmissions(n_epochs=12)),
         "pixels",
         ("emissions__n_epochs", 1),
     ),
@@ -157,7 +162,8 @@ def test_every_public_estimator_is_a_case():
     public = [getattr(sklip, name) for name in sklip.__all__]
     estimators = {c for c in public if isinstance(c, type) and issubclass(c, BaseEstimator)}
     covered = {type(part) for case in CASES for part in fitted_parts(case.estimator)}
-    assert estimators - covered == {sklip.LipGeometry}  # It needs whole faces: see test_features.
+    # One needs whole faces, and the other has no parameter to vary: see test_features.
+    assert estimators - covered == {sklip.LipGeometry, sklip.GreyFrames}
 
 
 @every

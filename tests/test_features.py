@@ -1,10 +1,13 @@
+import cv2
 import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.pipeline import make_union
 
 import sklip
+from sklip import GreyFrames, MFCCFeatures
 from sklip.datasets import make_talking_faces
 from sklip.exceptions import NoFaceError
 
@@ -43,3 +46,11 @@ def test_lip_geometry_sees_the_mouth_open(models, mouths, tmp_path):
     assert np.corrcoef(clip.frames[:, 3], darkness)[0, 1] > 0.8
     with pytest.raises(NoFaceError, match=r"row 0: .*whole face"):
         geometry.transform(mouths.data[:1])
+
+
+def test_grey_frames_make_a_column_of_a_list_for_a_union(face):
+    table = make_union(GreyFrames(), MFCCFeatures()).fit_transform([face, None])
+    expected = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in face.frames]
+    np.testing.assert_array_equal(table[0, 0].frames, expected)
+    assert table.shape == (2, 2) and table[1, 0] is None
+    assert 0 < table[0, 0].speech[0] < table[0, 0].speech[1] < face.duration

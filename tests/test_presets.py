@@ -52,7 +52,7 @@ def test_sentence_readers_read_and_adapt(method, said):
     )
     if method == "neural":
         pytest.importorskip("torch")
-        reader[-1].emissions.set_params(n_epochs=50)
+        reader[-1].emissions[-1].set_params(n_epochs=50)
     reader.fit(said.data[::2], said.target[::2])
     assert reader.score(said.data[1::2], said.target[1::2]) > 0.85
     clips, y = upside_down(said.data), said.target

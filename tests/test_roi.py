@@ -10,13 +10,20 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 from sklearn.pipeline import make_pipeline
 
-from sklip import GraphEmbeddingClassifier, LBPFeatures, MouthROITransformer, Stream
-from sklip._media._video import Footage
-from sklip.datasets._synthetic import write_video
+from sklip import (
+    Clip,
+    GraphEmbeddingClassifier,
+    LBPFeatures,
+    MouthROITransformer,
+    Stream,
+    make_word_reader,
+)
+from sklip._media._pictures import PictureDecoder
+from sklip._utils import BoundedCache
+from sklip.datasets import write_video
 from sklip.exceptions import ModelsUnavailableError, NoFaceError
-from sklip.roi import _transformer
-from sklip.roi._cache import ClipCache
-from sklip.roi.tracking import _tracker
+from sklip.features import _encoder
+from sklip.roi import _cache, _transformer
 
 
 def crops(clip, detector, **parameters):
@@ -70,9 +77,9 @@ def test_a_faceless_clip_names_itself_and_the_way_out(face, mouths, detector):
 @pytest.fixture
 def tracked(monkeypatch):
     """The clips that this process opens, starting from an empty cache."""
-    opened, real = [], _tracker.open_video
-    monkeypatch.setattr(_transformer, "CACHE", ClipCache())
-    monkeypatch.setattr(_tracker, "open_video", lambda clip: opened.append(clip) or real(clip))
+    opened, real = [], _cache.open_video
+    monkeypatch.setattr(_transformer, "CACHE", BoundedCache())
+    monkeypatch.setattr(_cache, "open_video", lambda clip: opened.append(clip) or real(clip))
     return opened
 
 
@@ -98,12 +105,41 @@ def test_a_changed_file_or_setting_is_not_served_stale(on_disk, videos, tracked,
 
 
 def test_a_cache_smaller_than_the_corpus_is_bounded_and_still_hits():
-    cache, hits = ClipCache(), 0
-    value = (Footage(np.zeros(9000, np.uint8), np.zeros(0), 25, None), None)
+    cache, hits = BoundedCache(), 0
     for key in list(range(100)) * 5:
         hits += cache.get(key) is not None
-        cache.put(key, value, 800_000)
+        cache.put(key, "value", 9000, 800_000)
     assert cache.nbytes <= 800_000 and hits > 200
+
+
+def test_a_search_encodes_each_clip_once(videos, monkeypatch):
+    encoded, real = [], _encoder.by_weights
+    monkeypatch.setattr(_encoder, "CACHE", BoundedCache())
+    monkeypatch.setattr(_encoder, "by_weights", lambda *a: encoded.append(a[2].source) or real(*a))
+    reader = make_word_reader().set_params(mouthroitransformer__detector="cascade")
+    search = GridSearchCV(reader, {"blendclassifier__balance": [False, True]}, cv=2)
+    assert search.fit(videos.data, videos.target).best_score_ > 0.8
+    assert sorted(encoded) == sorted(videos.data)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_takes_of_one_file_are_decoded_once_and_as_if_alone(seed, mouths, tmp_path, monkeypatch):
+    sound = Stream(np.hstack([clip.soundtrack for clip in mouths.data]), 16000)
+    whole = Stream(np.vstack(mouths.data), 25, soundtrack=sound)
+    write_video(whole, path := tmp_path / "list.mp4")
+    rng, roi = np.random.default_rng(seed), MouthROITransformer(None, register=False, cache_size=0)
+    anywhere = [Clip(path, a, a + rng.uniform(0.5, 3)) for a in rng.uniform(0, 24, 10)]
+    in_turn = [Clip(path, a, a + 1.7) for a in rng.permutation(np.arange(0, 24, 1.5))]
+    for takes in (anywhere, in_turn):
+        for take, found in zip(takes, roi.fit_transform(takes)[:, 0]):
+            alone = roi.transform([take])[0, 0]
+            np.testing.assert_array_equal(found.frames, alone.frames)
+            np.testing.assert_allclose(found.soundtrack.frames, alone.soundtrack.frames, atol=0.01)
+    decoded, real = [], PictureDecoder.decode
+    monkeypatch.setattr(PictureDecoder, "decode", lambda *a: decoded.append(1) or real(*a))
+    roi.transform(in_turn)
+    assert len(decoded) <= len(whole) + 1
+    assert list(roi.screen([*in_turn, Clip(path, 26, 99)])[1]) == [len(in_turn)]
 
 
 def test_workers_agree_and_progress_shows(videos, capsys):

@@ -125,13 +125,15 @@ def driven(still, take):
     return take._replace(frames=np.array(frames), group="driven")
 
 
-def takes(jobs=2):
-    """Return all the training clips, and the London stills as clips of one frame."""
+def takes(without=(), jobs=-1):
+    """Return the training clips but for some speakers, and the stills as clips of one frame."""
     one, others = load_grid(DATA / "grid-s1"), load_grid(DATA / "grid-speakers")
     seen = list(KFold(5, shuffle=True, random_state=0).split(one.data))[UNSEEN_FOLD][0]
     work = [(one.data[i], one.words[i], "s1") for i in seen[::2]]
-    work += [(path, words, "others") for path, words in zip(others.data, others.words)]
-    work += [(path, None, "others") for path in sorted((DATA / "grid-faces").iterdir())]
+    kept = np.flatnonzero(~np.isin(others.groups, without))
+    work += [(others.data[i], others.words[i], "others") for i in kept]
+    if not without:  # Who speaks in these is not known.
+        work += [(path, None, "others") for path in sorted((DATA / "grid-faces").iterdir())]
     work += [(path, None, "still") for path in sorted((DATA / "london-faces/front").iterdir())]
     found = [take for take in Parallel(jobs)(delayed(_take)(*item) for item in work) if take]
     rng, real = np.random.default_rng(0), [take for take in found if take.phones.max() > 0]

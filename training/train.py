@@ -4,7 +4,7 @@ SKLIP_TEST_DATA names the folder of corpora, and SKLIP_MODELS that of the face m
 PyTorch, and one core.
 """
 
-import sys
+import argparse
 import time
 from pathlib import Path
 
@@ -154,11 +154,16 @@ def arrays(network):
 JOBS = {"locator": (Locator, locator_loss, 6000), "encoder": (Encoder, encoder_loss, 11000)}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("networks", nargs="+", choices=JOBS)
+    parser.add_argument("--without", nargs="+", default=(), help="speakers to leave out, as s2")
+    parser.add_argument("--output", type=Path, default=WEIGHTS, help="the folder to write to")
+    options = parser.parse_args()
     torch.set_num_threads(1)
-    clips = faces.takes()
-    for name in sys.argv[1:]:
+    clips = faces.takes(options.without)
+    options.output.mkdir(parents=True, exist_ok=True)
+    for name in options.networks:
         kind, loss_of, n_steps = JOBS[name]
         torch.manual_seed(0)
-        np.savez_compressed(
-            WEIGHTS / f"{name}.npz", **arrays(train(kind(), loss_of, clips, n_steps))
-        )
+        weights = arrays(train(kind(), loss_of, clips, n_steps))
+        np.savez_compressed(options.output / f"{name}.npz", **weights)

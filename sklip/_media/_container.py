@@ -158,6 +158,7 @@ class VideoFile:
                     display = display or Display(frame, aspect)
                     yield DecodedFrame(picture, time, index, self.path, display)
                     index += 1
+        self._sound.flush()
         if index == 0:
             raise ReadError(
                 "no frame could be decoded.", "Copy or export it again.", source=self.path
@@ -238,8 +239,10 @@ def _whole_sound(path: str) -> Stream | None:
                 yield packet
 
         step = 1 / float((video and video.guessed_rate) or 25)
-        if shown := _shown(heard(), video, step):
-            return sound.stream(path, min(shown), max(shown) - min(shown) + step)
+        shown = _shown(heard(), video, step)
+    sound.flush()
+    if shown:
+        return sound.stream(path, min(shown), max(shown) - min(shown) + step)
     return sound.stream(path, None, None)
 
 

@@ -34,7 +34,7 @@ class Sound:
         form = (frame.format.name, frame.layout.name, frame.rate)
         time = self._next if frame.time is None else frame.time
         if form != self._form or abs(time - self._next) > _SLIP:
-            self._flush()
+            self.flush()
             self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
             self._runs.append((time, []))
             self._form, self._next = form, time
@@ -47,14 +47,14 @@ class Sound:
             samples = np.frombuffer(frame.planes[0], np.float32, frame.samples * n)
             self._runs[-1][1].append(samples.reshape(-1, n) @ np.full(n, 1 / n, np.float32))
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Take the last samples from the resampler."""
         if self._resampler is not None:
             self._keep(self._resampler.resample(None))
             self._resampler = None
 
     def stream(self, path: str, start: float | None, duration: float | None) -> Stream | None:
         """Return the sound from ``start`` on the file's clock. Gaps become silence."""
-        self._flush()
         runs = [(time, np.concatenate(parts)) for time, parts in self._runs if parts]
         if not runs:
             return None

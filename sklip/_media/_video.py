@@ -18,7 +18,7 @@ from sklip._utils import Array, frozen
 from sklip.dsp import as_pixels, at_rate, resize, steady_rate
 from sklip.exceptions import ReadError
 
-_OVERRUN = 1.0  # seconds that are read past an excerpt, since its sound may be stored later
+OVERRUN = 1.0  # seconds that are read past an excerpt, since its sound may be stored later
 DAMAGED = 1.5  # grey levels by which a picture is wrong, from which it is of no use
 _LONGEST_DAMAGE = 1 / 3  # seconds
 _WORTH_COUNTING = 2**27  # bytes held, at which the frames still to come are counted
@@ -33,6 +33,10 @@ class Video(Protocol):
     def count(self) -> int: ...
 
     def soundtrack(self, duration: float) -> Stream | None: ...
+
+
+#: What gives the frames of a cell, as `open_video` does.
+Opener = Callable[[Stream | Clip], Video]
 
 
 class _InMemory:
@@ -50,10 +54,10 @@ class _InMemory:
         """The Stream keeps its own."""
 
 
-class _Excerpt:
+class Excerpt:
     """A stretch of a video, on a clock of its own, perhaps with the sound of another file."""
 
-    def __init__(self, video: VideoFile | ImageSeries | _InMemory, clip: Clip) -> None:
+    def __init__(self, video: Any, clip: Clip) -> None:
         self.video, self.clip, self.start = video, clip, clip.start
 
     def __iter__(self) -> Iterator[Frame]:
@@ -62,14 +66,14 @@ class _Excerpt:
         skipped = functools.cache(lambda: self.video.count(self.start - _NUDGE))
         for frame in self.video:
             time = frame.time
-            if time > end + _OVERRUN:
+            if time > end + OVERRUN:
                 break
             if clip.start - _NUDGE <= time < end - _NUDGE:
                 self.start = self.start if kept else time
                 frame.time, frame.index, kept = time - self.start, kept, kept + 1
                 frame.skipped = skipped
                 yield frame
-        if not kept or time + _OVERRUN < (clip.end or 0):
+        if not kept or time + OVERRUN < (clip.end or 0):
             raise ReadError(
                 f"it has no frames for {clip.start:g} s to {end:g} s.",
                 "Give start and end in seconds, within the clip.",
@@ -97,7 +101,7 @@ def open_video(
         video = ImageSeries(frame_files(path), clip.rate or folder_rate, path)
     elif is_array_file(path):
         video = _InMemory(read_array(cell, folder_rate))
-    return _Excerpt(video, clip) if clip.start or clip.end or clip.audio else video
+    return Excerpt(video, clip) if clip.start or clip.end or clip.audio else video
 
 
 class Footage(NamedTuple):
@@ -113,6 +117,12 @@ class Footage(NamedTuple):
         """Gather what was read from ``video``."""
         rate = steady_rate(times, DEFAULT_RATE)
         return cls(frozen(images), times, rate, video.soundtrack(times[-1] + 1 / rate))
+
+    @property
+    def nbytes(self) -> int:
+        """About how much memory it takes, with a track."""
+        sound = 0 if self.soundtrack is None else self.soundtrack.frames.nbytes
+        return self.images.nbytes + 64 * len(self.times) + sound
 
     def at(self, rate: float) -> Array:
         """Return the images at ``rate`` Hz."""

@@ -1,6 +1,7 @@
 """Helpers that know nothing of lips: parameter checks, text, workers and numba."""
 
 from sklip._utils._arrays import Array, frozen
+from sklip._utils._cache import BoundedCache
 from sklip._utils._estimators import fitted_parts
 from sklip._utils._numba import kernel
 from sklip._utils._parameters import check_choice, check_counts

@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 import sklip
-from sklip._utils import Array, in_parallel
-from sklip.cli._inputs import check_output, grammar_of, open_reader, with_rate
+from sklip._utils import Array, fitted_parts, in_parallel
+from sklip.cli._inputs import check_output, grammar_of, jobs_for, open_reader, with_rate
 from sklip.cli._reporting import printable, report, worded
 from sklip.datasets import find_clips
 from sklip.exceptions import SklipError
@@ -35,16 +35,17 @@ def _corpus(options: Namespace) -> Bunch:
     return corpus
 
 
-def _reader(options: Namespace, sentences: bool) -> Pipeline:
+def _reader(options: Namespace, clips: Any, sentences: bool) -> Pipeline:
     make: Any = sklip.make_sentence_reader if sentences else sklip.make_word_reader
     reader = make(
         *[options.method] * bool(options.method), cropped=options.cropped, reject=options.reject
     )
     if options.grammar and not sentences:
         raise SklipError("a grammar is for sentences.", "Pass --sentences, or give transcripts.")
-    reader[0].set_params(n_jobs=options.jobs, verbose=int(not options.quiet))
-    bars = [name for name in reader.get_params() if "neural" in name or "emissions" in name]
-    reader.set_params(**{name: int(not options.quiet) for name in bars if name.endswith("verbose")})
+    reader[0].set_params(n_jobs=jobs_for(clips, options.jobs), verbose=int(not options.quiet))
+    for part in fitted_parts(reader[1:]):
+        if hasattr(part, "n_epochs"):
+            part.set_params(verbose=int(not options.quiet))
     return reader
 
 
@@ -84,7 +85,7 @@ def train(options: Namespace) -> int:
             f"Leaving out the {np.sum(corpus.splits != 'train')} clips that are not for training."
         )
         corpus = _rows(corpus, corpus.splits == "train")
-    reader = _reader(options, corpus.transcripts)
+    reader = _reader(options, corpus.data, corpus.transcripts)
     corpus = _cropped(corpus, reader, options.skip_bad)
     _fitted(reader[1:], corpus.data, corpus.target, options)
     reader[0].set_params(n_jobs=None, verbose=0)
@@ -130,7 +131,7 @@ def _protocol(corpus: Bunch) -> tuple[str, Array]:
 def evaluate(options: Namespace) -> int:
     """Cross-validate a preset, leaving speakers out where they are known."""
     corpus = _corpus(options)
-    reader = _reader(options, corpus.transcripts)
+    reader = _reader(options, corpus.data, corpus.transcripts)
     corpus = _cropped(corpus, reader, options.skip_bad)
     (protocol, folds), crops, y = _protocol(corpus), corpus.data, corpus.target
     print(f"Protocol: {protocol}.", flush=True)
@@ -174,7 +175,7 @@ def check(options: Namespace) -> int:
         corpus = _corpus(options)
         clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
     clips = [with_rate(clip, options.rate) for clip in clips]
-    problems = _reader(options, sentences)[0].screen(clips, words=not sentences)[1]
+    problems = _reader(options, clips, sentences)[0].screen(clips, words=not sentences)[1]
     for problem in problems.values():
         print(worded(problem))
     print(f"{len(clips) - len(problems)} of {len(clips)} clips can be used.")

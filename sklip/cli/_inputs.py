@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from sklip._media import is_array_file
 from sklip._stream import Clip
 from sklip.exceptions import MissingFileError, ReadError, SklipError
 from sklip.hmm import Grammar
+
+_MANY_CLIPS, _MANY_BYTES = 100, 20e6  # that take about five seconds to track
 
 
 def with_rate(path: Any, rate: float | None) -> Any:
@@ -73,3 +76,10 @@ def grammar_of(text: str, transcripts: Any) -> Grammar:
     if any("|" in line for line in lines):
         return Grammar([[word.strip() for word in line.split("|")] for line in lines])
     return Grammar.from_sentences(lines)
+
+
+def jobs_for(clips: Iterable[Any], jobs: int) -> int:
+    """Return the workers worth starting to track some clips. Each takes seconds to start."""
+    paths = {os.fspath(clip) for clip in clips if isinstance(clip, str | os.PathLike)}
+    size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
+    return jobs if len(paths) > _MANY_CLIPS or size > _MANY_BYTES else 1

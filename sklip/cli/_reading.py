@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sklip.cli._inputs import open_reader, with_rate
+from sklip.cli._inputs import jobs_for, open_reader, with_rate
 from sklip.cli._reporting import print_row, printable, report
 from sklip.exceptions import SklipError
 from sklip.readers import last_step
 from sklip.roi import MouthROITransformer
 
 _BATCH = 64  # clips that are predicted at once
-_FEW = 8  # clips, below which starting workers costs more than it saves
+_FEW = 8  # clips, below which no progress is shown
 
 
 def _readings(reader: Any, clips: list[Any], top: int | None) -> list[Any]:
@@ -43,7 +43,7 @@ def predict(options: Namespace) -> int:
     if isinstance(reader, Pipeline) and isinstance(reader[0], MouthROITransformer):
         many = len(options.files) >= _FEW
         reader[0].set_params(
-            n_jobs=options.jobs if many else 1, verbose=int(many and not options.quiet)
+            n_jobs=jobs_for(options.files, options.jobs), verbose=int(many and not options.quiet)
         )
     top = options.top or (0 if options.format == "json" else None)
     if options.format == "csv":

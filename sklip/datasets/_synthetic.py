@@ -83,6 +83,7 @@ def write_video(clip: Stream, path: str | os.PathLike[str]) -> None:
         video = container.add_stream("mpeg4", rate=round(clip.rate))
         video.cctx.height, video.cctx.width = clip.shape[1:3]
         video.cctx.bit_rate, video.cctx.qmax = 10**8, 2
+        video.cctx.thread_count = 2  # The pixels depend on it, and must not on the machine.
         if clip.soundtrack is not None:
             rate = int(clip.soundtrack.rate)
             audio = container.add_stream("aac", rate=rate, layout="mono")

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from sklip._utils import Array
-from sklip.dsp._time import splice
 
 _THUMBNAIL = (8, 12)  # coarse enough to average sensor noise away
 _LAG = 0.08  # seconds between compared frames; repeated frames fall within it
@@ -113,7 +113,7 @@ def loud_span(levels: Array, rate: float) -> slice:
         Of frame indices.
     """
     reach = round(0.03 * rate)
-    smooth = np.sort(splice(levels, reach))[:, reach]  # A median leaves clicks out.
+    smooth = median_filter(levels, 2 * reach + 1, mode="nearest")  # A median leaves clicks out.
     quiet, loud = np.sort(smooth)[[len(smooth) // 20, -1]]
     above = np.flatnonzero(smooth >= loud - 0.55 * (loud - quiet))
     return slice(int(above[0]), int(above[-1]) + 1)

@@ -71,9 +71,11 @@ def _all_patterns(frames: Array, radius: int) -> Array:
 
 
 @kernel()
-def _count(patterns: Array, table: Array, rows: Array, columns: Array, out: Array) -> None:
-    """Write histograms to ``out``. ``rows`` and ``columns`` add up to each pixel's first bin."""
-    counts = np.empty(out.shape[1], np.uint32)
+def _count(
+    patterns: Array, table: Array, rows: Array, columns: Array, out: Array, part: int
+) -> None:
+    """Write histograms to ``out[:, part]``. ``rows`` and ``columns`` add up to first bins."""
+    counts = np.empty(out.shape[2], np.uint32)
     for t in range(patterns.shape[0]):
         counts[:] = 0
         for y in range(len(rows)):
@@ -81,7 +83,7 @@ def _count(patterns: Array, table: Array, rows: Array, columns: Array, out: Arra
             for x in range(len(columns)):
                 bins[columns[x] + table[row[x]]] += np.uint32(1)
         for first in range(0, len(counts), N_CODES):
-            block, target = counts[first : first + N_CODES], out[t, first : first + N_CODES]
+            block, target = counts[first : first + N_CODES], out[t, part, first:]
             scale = np.float32(1 / block.sum())
             for i in range(N_CODES):
                 target[i] = np.float32(block[i]) * scale
@@ -98,13 +100,14 @@ def _first_bins(size: int, n_blocks: int, stride: int) -> Array:
     return np.repeat(np.arange(n_blocks, dtype=np.uint32) * np.uint32(stride), runs)
 
 
-def _histograms(patterns: Array, shape: tuple[int, ...], blocks: tuple[int, ...]) -> Array:
-    """Return ``(T, blocks * 59)`` for frames of the given shape. Each block sums to 1."""
-    out = np.empty((len(patterns), blocks[0] * blocks[1] * N_CODES), np.float32)
+def _histograms(planes: list[Array], shape: tuple[int, ...], blocks: tuple[int, ...]) -> Array:
+    """Return ``(T, planes * blocks * 59)`` for frames of the given shape. Each block sums to 1."""
+    out = np.empty((shape[0], len(planes), blocks[0] * blocks[1] * N_CODES), np.float32)
     rows = _first_bins(shape[1], blocks[0], blocks[1] * N_CODES)
     columns = _first_bins(shape[2], blocks[1], N_CODES)
-    _count(np.ascontiguousarray(patterns), _CODES, rows, columns, out)
-    return out
+    for part, patterns in enumerate(planes):
+        _count(np.ascontiguousarray(patterns), _CODES, rows, columns, out, part)
+    return out.reshape(len(out), -1)
 
 
 def lbp_codes(frames: Array, radius: int) -> Array:
@@ -154,7 +157,7 @@ def lbp_histograms(frames: Array, radii: Sequence[int], blocks: tuple[int, int])
     T. Ojala et al., "Multiresolution gray scale and rotation invariant texture analysis with local
     binary patterns", TPAMI 24(7), 2002 (second-hand).
     """
-    return np.hstack([_histograms(_patterns_of(frames, r), frames.shape, blocks) for r in radii])
+    return _histograms([_patterns_of(frames, r) for r in radii], frames.shape, blocks)
 
 
 def lbp_top(frames: Array, radius: int, blocks: tuple[int, int, int]) -> Array:
@@ -186,5 +189,5 @@ def lbp_top(frames: Array, radius: int, blocks: tuple[int, int, int]) -> Array:
         _patterns_of(held.transpose(1, 0, 2), radius).transpose(1, 0, 2)[spoken],
         _patterns_of(held.transpose(2, 0, 1), radius).transpose(1, 2, 0)[spoken],
     ]
-    by_frame = np.hstack([_histograms(plane, frames.shape, blocks[1:]) for plane in planes])
+    by_frame = _histograms(planes, frames.shape, blocks[1:])
     return np.ravel([part.mean(axis=0) for part in np.array_split(by_frame, blocks[0])])

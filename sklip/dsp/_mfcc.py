@@ -20,17 +20,31 @@ _TO_CEPSTRA = np.float32(10 / np.log(10) / N_BANDS**0.5) * scipy.fft.dct(
 
 
 @lru_cache(maxsize=8)
-def _filterbank(sample_rate: float, n_fft: int) -> Array:
-    """Return triangles on the mel scale, with pre-emphasis folded in.
+def _filterbank(sample_rate: float, n_fft: int) -> tuple[Array, Array]:
+    """Return triangles on the mel scale, with pre-emphasis folded in, and where each lies.
 
-    There is a row for the real and for the imaginary part of each bin, and a column for each band.
+    A band's row has a value for the real and for the imaginary part of each bin.
     """
     hertz = scipy.fft.rfftfreq(n_fft, 1 / sample_rate)
     low, high = np.log1p(_BAND_LIMITS / 700)
     place = (np.log1p(hertz / 700) - low) / (high - low) * (N_BANDS + 1)
     triangles = np.maximum(0, 1 - np.abs(place[:, None] - np.arange(1, N_BANDS + 1)))
     emphasis = np.abs(1 - 0.97 * np.exp(-2j * np.pi * hertz / 16000)) ** 2
-    return np.repeat(triangles * emphasis[:, None], 2, axis=0).astype(np.float32)
+    weights = np.repeat(triangles.T * emphasis, 2, axis=1).astype(np.float32, order="C")
+    # Runs of whole vectors are quickest.
+    runs = np.searchsorted(np.repeat(place, 2), np.arange(N_BANDS)[:, None] + [0, 2])
+    runs[:, 1] = np.minimum(runs[:, 1] + (runs[:, 0] - runs[:, 1]) % 32, weights.shape[1])
+    return weights, runs.astype(np.uint32)
+
+
+@kernel(fastmath=True)
+def _band_powers(parts: Array, weights: Array, runs: Array, out: Array) -> None:
+    for t in range(len(parts)):
+        for band in range(len(runs)):
+            total = np.float32(0)
+            for i in range(runs[band, 0], runs[band, 1]):
+                total += parts[t, i] * parts[t, i] * weights[band, i]
+            out[t, band] = total
 
 
 @lru_cache(maxsize=8)
@@ -82,8 +96,6 @@ def mfcc(samples: Array, sample_rate: float, n_coefficients: int) -> Array:
         windows = np.empty((min(_PIECE, n_frames - first), n_fft), np.float32)
         _cut_windows(samples, first, sample_rate / MFCC_RATE, _taper(width), windows)
         parts = scipy.fft.rfft(windows).view(np.float32)
-        bands[first : first + _PIECE] = np.square(parts, out=parts) @ _filterbank(
-            sample_rate, n_fft
-        )
+        _band_powers(parts, *_filterbank(sample_rate, n_fft), bands[first:])
     bands += max(_FLOOR * float(bands.max()), 1e-20)
     return np.log(bands, out=bands) @ _TO_CEPSTRA[:, :n_coefficients]

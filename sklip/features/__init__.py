@@ -2,7 +2,7 @@
 
 from sklip.features._dct import DCTLDAMLLT
 from sklip.features._encoder import LipEncoder
-from sklip.features._generic import FrameTransformer, StreamVectorizer
+from sklip.features._generic import FrameTransformer, GreyFrames, StreamVectorizer
 from sklip.features._geometry import LipGeometry
 from sklip.features._lbp import LBPFeatures, LBPTOPFeatures
 from sklip.features._lda import LDAMLLT
@@ -15,6 +15,7 @@ __all__ = [
     "LDAMLLT",
     "AddNoise",
     "FrameTransformer",
+    "GreyFrames",
     "LBPFeatures",
     "LBPTOPFeatures",
     "LipEncoder",

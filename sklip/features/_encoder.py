@@ -1,8 +1,9 @@
 """LipEncoder."""
 
 import functools
+import hashlib
 import os
-import weakref
+from collections.abc import Callable
 from typing import Any, Self
 
 import cv2
@@ -11,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from sklip._media import centred, check_file, grey_clip, spoken
 from sklip._stream import Clip, Stream, Utterances, as_column, map_cells
-from sklip._utils import Array, frozen
+from sklip._utils import Array, BoundedCache, frozen
 from sklip.base import StatelessTransformer, validate_stream
 from sklip.exceptions import SklipError
 from sklip.features._lipnet import RATE, CropEncoder, by_weights, to_rate
 from sklip.roi import shipped_weights, unpacked
 
-# The members of a blend encode the same crops. An entry lives no longer than its crop.
-_ENCODED: weakref.WeakKeyDictionary[Stream, tuple[Any, Stream]] = weakref.WeakKeyDictionary()
+# The members of a blend, and the folds of a search, encode the same crops.
+CACHE, _CACHE_BYTES = BoundedCache(), 64 * 2**20
 
 
 class LipEncoder(StatelessTransformer):
@@ -67,28 +68,25 @@ class LipEncoder(StatelessTransformer):
         """Return a table of one column: ``(T, d)`` features at 25 Hz."""
         cells = validate_stream(self, X, reset=False)
         networks = self.networks_ if hasattr(self, "networks_") else self._load()
-        if "onnx" in networks:
-            encode = functools.partial(_by_onnx, networks["onnx"], self.model)
-        else:
-            encode = functools.partial(
-                by_weights, unpacked(networks["encoder"]), unpacked(networks["locator"])
-            )
-        weights = next(iter(networks.values()))
+        weights, encode = _digest(networks), functools.cache(lambda: self._encoder(networks))
 
         def features(cell: Stream | Clip) -> Stream:
-            used, found = (
-                _ENCODED.get(cell, (None, None)) if isinstance(cell, Stream) else (None, None)
-            )
-            if used is not weights or found is None:
-                clip = grey_clip(cell)
-                found = clip.replace(frames=frozen(encode(clip)), rate=RATE)
-                if isinstance(cell, Stream):
-                    _ENCODED[cell] = weights, found
+            clip = grey_clip(cell)
+            if (frames := CACHE.get(key := (weights, clip.digest))) is None:
+                frames = frozen(encode()(clip))
+                CACHE.put(key, frames, frames.nbytes, _CACHE_BYTES)
+            found = clip.replace(frames=frames, rate=RATE)
             if not self.remove_mean:
                 return found
-            return found.replace(frames=frozen(centred(found.frames, spoken(found))))
+            return found.replace(frames=frozen(centred(frames, spoken(found))))
 
         return as_column(map_cells(features, cells))
+
+    def _encoder(self, networks: dict[str, Any]) -> Callable[[Stream], Array]:
+        if "onnx" in networks:
+            return functools.partial(_by_onnx, networks["onnx"], self.model)
+        encoder, locator = unpacked(networks["encoder"]), unpacked(networks["locator"])
+        return functools.partial(by_weights, encoder, locator)
 
     def online(self) -> CropEncoder:
         """Return what encodes crops as they arrive. For an ONNX model, that is the shipped one."""
@@ -100,6 +98,14 @@ class LipEncoder(StatelessTransformer):
             return {name: shipped_weights(name) for name in ("encoder", "locator")}
         check_file(os.fspath(self.model))
         return {"onnx": np.fromfile(self.model, np.uint8)}
+
+
+def _digest(networks: dict[str, Any]) -> bytes:
+    state = hashlib.sha1()
+    for network in networks.values():
+        for values in network.values() if isinstance(network, dict) else [network]:
+            state.update(values.ravel("K").data)
+    return state.digest()
 
 
 def _by_onnx(content: Array, path: Any, clip: Stream) -> Array:

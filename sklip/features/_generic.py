@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
-from sklip._media import frames_of, spoken
+from sklip._media import frames_of, grey_clip, spoken
 from sklip._stream import (
     Cell,
     Clip,
@@ -23,7 +23,7 @@ from sklip._stream import (
     present_cells,
 )
 from sklip._utils import Array, frozen
-from sklip.base import StreamTransformer, validate_stream
+from sklip.base import StatelessTransformer, StreamTransformer, validate_stream
 from sklip.dsp import stretch
 from sklip.exceptions import SklipError
 
@@ -45,6 +45,26 @@ def _width(cells: list[Cell]) -> int:
     first = present_cells(cells)[0]
     with naming(first, cells.index(first)):
         return _vectors(first).shape[1]
+
+
+class GreyFrames(StatelessTransformer):
+    """Pass clips on as grey frames, with their speech marked.
+
+    In a union, it gives a network the crops beside the features that other steps make of them.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        Always 1.
+
+    Examples
+    --------
+    >>> GreyFrames().fit_transform([np.zeros((10, 48, 64, 3), np.uint8)])[0, 0]
+    Stream(10x48x64, 25 Hz)
+    """
+
+    def _transform_one(self, cell: Stream | Clip) -> Stream:
+        return grey_clip(cell)
 
 
 class StreamVectorizer(StreamTransformer):

@@ -18,13 +18,13 @@ from sklip._stream import (
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_stream
 from sklip.dsp import interpolate, stretch
-from sklip.neural._base import NetworkEstimator, shuffled
+from sklip.neural._base import TorchEstimator, shuffled
 from sklip.neural._config import NetworkConfig
 
 _BATCH = 16
 
 
-class NeuralClassifier(StreamClassifier, NetworkEstimator):
+class NeuralClassifier(StreamClassifier, TorchEstimator):
     """Classify isolated words by a small convolutional network on mouth crops or features.
 
     Each clip's speech is stretched to one length, so clips may be of any length and size.

@@ -1,11 +1,20 @@
 """The network, and the loop that trains it. Only this file imports PyTorch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
 
 import numpy as np
 
-from sklip._utils import Array, with_progress
-from sklip.neural._config import NetworkConfig
+from sklip._utils import Array
+from sklip.neural._config import (
+    LABEL_SMOOTHING,
+    SLACK,
+    WIDTH,
+    NetworkConfig,
+    dropout,
+    random_views,
+    with_gains,
+)
 
 try:
     import torch
@@ -17,10 +26,7 @@ except ImportError as error:
         ' extra: `pip install ".[torch]"` in a checkout of sklip.'
     ) from error
 
-_WIDTH = 128  # features a frame
-_DROPOUT, _WEIGHT_DECAY, _LABEL_SMOOTHING = 0.15, 0.05, 0.1
-_LEAST_WARM_UP = 20  # batches; a very short run that rose faster would be unstable
-_SLACK = 4  # outputs each way within which a state still counts as right
+_DROPOUT, _WEIGHT_DECAY = 0.15, 0.05
 
 #: Clips ``(batch, time, values)``, and their classes ``(batch,)`` or ``(batch, steps)``.
 Batch = tuple[Array, Array]
@@ -32,19 +38,18 @@ def _stage(inputs: int, outputs: int, kernel: int, stride: int) -> list[nn.Modul
 
 
 def _dense(inputs: int) -> list[nn.Module]:
-    return [nn.Linear(inputs, _WIDTH, bias=False), nn.BatchNorm1d(_WIDTH), nn.ReLU()]
+    return [nn.Linear(inputs, WIDTH, bias=False), nn.BatchNorm1d(WIDTH), nn.ReLU()]
 
 
 class _Dropout(nn.Module):
     """Dropout from a fit's own generator. PyTorch's draws from one that all threads share."""
 
-    generator: torch.Generator | None = None
+    rng: np.random.Generator
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training:
             return values
-        kept = torch.empty_like(values).bernoulli_(1 - _DROPOUT, generator=self.generator)
-        return values * kept.div_(1 - _DROPOUT)
+        return values * torch.from_numpy(dropout(values.shape, _DROPOUT, self.rng)).to(values)
 
 
 class LipNetwork(nn.Module):
@@ -57,8 +62,9 @@ class LipNetwork(nn.Module):
         if config.size[0]:
             self.frame = nn.Sequential(
                 *_stage(3, 32, 6, 4),
-                *_stage(32, 48, 4, 2),
+                *_stage(32, 48, 4, 2)[:2],
                 nn.Flatten(),
+                nn.ReLU(),
                 _Dropout(),
                 *_dense(48 * config.size[0] * config.size[1] // 64),
             )
@@ -66,14 +72,14 @@ class LipNetwork(nn.Module):
             self.features = nn.Sequential(_Dropout(), _Dropout(), *_dense(config.n_features))
         self.blocks = nn.ModuleList(
             nn.Sequential(
-                nn.Conv1d(_WIDTH, _WIDTH, 3, padding=dilation, dilation=dilation, bias=False),
-                nn.BatchNorm1d(_WIDTH),
+                nn.Conv1d(WIDTH, WIDTH, 3, padding=dilation, dilation=dilation, bias=False),
+                nn.BatchNorm1d(WIDTH),
                 nn.ReLU(),
                 _Dropout(),
             )
             for dilation in config.dilations
         )
-        self.head = nn.Linear(_WIDTH, n_outputs * max(1, config.steps))
+        self.head = nn.Linear(WIDTH, n_outputs * max(1, config.steps))
 
     def forward(self, rows: Tensor, matrices: Array) -> Tensor:
         """Score ``(n, T, pixels + features)``, with each clip's pixels cut by its affine map."""
@@ -83,17 +89,32 @@ class LipNetwork(nn.Module):
                 rows[..., :split].unflatten(2, self.config.source), matrices, self.config.size
             )
             change = torch.diff(clips, dim=1, prepend=clips[:, :1], append=clips[:, -1:])
+            # Teeth and shadows must not drown the lips.
+            clips, change = (_squashed(values) for values in (clips, change))
             pixels = torch.stack([clips, change[:, :-1], change[:, 1:]], dim=-1).flatten(0, 1)
-            pixels = 2 * functional.softsign(pixels)  # Teeth and shadows must not drown the lips.
             parts.append(self.frame(pixels.permute(0, 3, 1, 2)))
         if self.features is not None:
             parts.append(self.features(rows[..., split:].flatten(0, 1)))
-        hidden = sum(parts[1:], parts[0]).view(n, t, -1).transpose(1, 2)
+        hidden = sum(parts[1:], parts[0]).view(n, t, -1)
         for block in self.blocks:
-            hidden = hidden + block(hidden)
+            convolution, *rest = cast(Iterable[Any], block)
+            # As a matrix product it is quicker, and the features stay last.
+            reach = convolution.dilation[0]
+            padded = functional.pad(hidden, (0, 0, reach, reach))
+            around = torch.cat([padded[:, :t], hidden, padded[:, -t:]], dim=2).flatten(0, 1)
+            change = functional.linear(around, convolution.weight.transpose(1, 2).flatten(1))
+            for layer in rest:
+                change = layer(change)
+            hidden = hidden + change.view_as(hidden)
         if not self.config.steps:
-            return self.head(hidden.mean(dim=2))
-        return self.head(hidden.transpose(1, 2)).view(n, t * self.config.steps, -1)
+            return self.head(hidden.mean(dim=1))
+        return self.head(hidden).view(n, t * self.config.steps, -1)
+
+
+def _squashed(values: Tensor) -> Tensor:
+    """Return twice the soft sign, in the precision in which the next layer will take it."""
+    values = values.to(torch.bfloat16 if torch.is_autocast_enabled("cpu") else values.dtype)
+    return values / values.abs().add_(1).mul_(0.5)
 
 
 def _views(clips: Tensor, matrices: Array, size: tuple[int, int]) -> Tensor:
@@ -103,25 +124,19 @@ def _views(clips: Tensor, matrices: Array, size: tuple[int, int]) -> Tensor:
     return functional.grid_sample(clips, grid, padding_mode="border", align_corners=False)
 
 
-def _random_views(n: int, mirror: bool, rng: np.random.Generator) -> Array:
-    """Return affine maps that zoom, turn and shift a little, and perhaps mirror."""
-    linear = np.exp(rng.normal(0, 0.05, (n, 1, 1)) + rng.normal(0, 0.03, (n, 2, 1))) * np.eye(2)
-    linear += rng.normal(0, 0.04, (n, 1, 1)) * [[0, -1], [1, 0]]
-    linear[:, :, 0] *= rng.choice([-1, 1] if mirror else [1], (n, 1))
-    return np.concatenate([linear, rng.normal(0, 0.05, (n, 2, 1))], axis=2)
-
-
 def _loss(logits: Tensor, classes: Tensor) -> Tensor:
     """Return the cross-entropy. For states, add that of hitting any state that is near in time."""
-    loss = functional.cross_entropy(
-        logits.flatten(0, -2), classes.ravel(), label_smoothing=_LABEL_SMOOTHING
-    )
+    logits = logits.log_softmax(-1)
+    own = logits.gather(-1, classes[..., None]).mean()
+    loss = -(1 - LABEL_SMOOTHING) * own - LABEL_SMOOTHING * logits.mean()
     if classes.ndim == 1:
         return loss
     # An alignment is sure of its words but not of their states, and only words are scored.
-    near = torch.arange(classes.shape[1])[:, None] + torch.arange(-_SLACK, _SLACK + 1)
-    right = torch.zeros_like(logits).scatter_(2, classes[:, near.clamp(0, len(near) - 1)], 1.0)
-    return loss - torch.log((logits.softmax(-1) * right).sum(-1) + 1e-4).mean()
+    near = torch.arange(classes.shape[1])[:, None] + torch.arange(-SLACK, SLACK + 1)
+    around = classes[:, near.clamp(0, len(near) - 1)].sort().values
+    distinct = torch.diff(around, prepend=around[..., :1] - 1) != 0
+    hit = (logits.gather(2, around).exp() * distinct).sum(-1)
+    return loss - torch.log(hit + 1e-4).mean()
 
 
 def _blank(n_outputs: int, config: NetworkConfig) -> LipNetwork:
@@ -159,18 +174,22 @@ def _is_present(device: str) -> bool:
     return (wanted.index or 0) < torch.get_device_module(wanted).device_count()
 
 
+def _has_bfloat16() -> bool:
+    """Tell whether the processor multiplies in half precision. Emulating it would be slower."""
+    able: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(able.get("avx512_bf16") or able.get("amx_bf16"))
+
+
 def train(
     start: dict[str, Array] | None,
     n_outputs: int,
     config: NetworkConfig,
     batches: Iterator[Batch],
-    n_batches: int,
+    rates: Iterator[float],
     *,
-    learning_rate: float,
     mirror: bool,
     seed: int,
     device: str,
-    verbose: int,
 ) -> dict[str, Array]:
     """Train a network on randomly moved clips, from the weights ``start`` or from new ones."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
@@ -181,22 +200,19 @@ def train(
     else:
         raise ValueError(f"device is {device!r}, which this machine lacks. Use device='cpu'.")
     place = network.head.weight.device
-    if place.type != "cpu":
-        generator = torch.Generator(place).manual_seed(seed)
     for layer in network.train().modules():
         if isinstance(layer, _Dropout):
-            layer.generator = generator
+            layer.rng = rng
+    halved = place.type == "cpu" and _has_bfloat16()
     with torch.enable_grad():
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-        for step in with_progress(range(n_batches), n_batches, "Training" if verbose else None):
-            # The rate rises over the first seventh, and falls in a straight line to nothing.
-            done = (step + 0.5) / n_batches
-            share = min(7 * done, (1 - done) * 7 / 6, (step + 0.5) / _LEAST_WARM_UP)
-            optimiser.param_groups[0]["lr"] = learning_rate * share
-            clips, classes = (torch.as_tensor(part, device=place) for part in next(batches))
-            gains = torch.randn(len(clips), 1, 1, generator=generator, device=place)
-            views = _random_views(len(clips), mirror, rng)
-            loss = _loss(network(clips * torch.exp(0.15 * gains), views), classes)
+        for rate, (clips, classes) in zip(rates, batches):
+            optimiser.param_groups[0]["lr"] = rate
+            rows = torch.as_tensor(with_gains(clips, rng), device=place)
+            views = random_views(len(clips), mirror, rng)
+            with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+                logits = network(rows, views)
+            loss = _loss(logits.float(), torch.as_tensor(classes, device=place))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()

@@ -5,13 +5,13 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
 from sklip._utils import check_choice
 from sklip.embedding import GraphEmbeddingClassifier, TemplateClassifier
-from sklip.features import DCTLDAMLLT, LDAMLLT, LBPFeatures, LBPTOPFeatures, LipEncoder
-from sklip.hmm import Grammar, MultiStreamHMMClassifier, MultiStreamHMMRecognizer
-from sklip.neural import NeuralClassifier, NeuralEmissions
+from sklip.features import DCTLDAMLLT, LDAMLLT, GreyFrames, LBPFeatures, LBPTOPFeatures, LipEncoder
+from sklip.hmm import Emissions, Grammar, MultiStreamHMMClassifier, MultiStreamHMMRecognizer
+from sklip.neural import NeuralClassifier, NeuralEmissions, PerceptronEmissions
 from sklip.readers._blend import BlendClassifier
 from sklip.readers._rejection import KEEP, RejectingClassifier
 from sklip.roi import MouthROITransformer
@@ -135,7 +135,8 @@ def make_sentence_reader(
     Parameters
     ----------
     method : {"hmm", "neural"}, default="hmm"
-        ``"neural"`` makes fewer errors, trains for minutes, and needs PyTorch.
+        ``"hmm"`` scores its states by Gaussians and a perceptron together. ``"neural"`` adds a
+        convolutional network, which makes fewer errors, trains for longer, and needs PyTorch.
     grammar : Grammar or list of lists of str, optional
         What may be said, or its slots. By default any words in any order.
     cropped : bool, default=False
@@ -150,19 +151,20 @@ def make_sentence_reader(
     Examples
     --------
     >>> list(make_sentence_reader().named_steps)
-    ['mouthroitransformer', 'dctldamllt', 'multistreamhmmrecognizer']
+    ['mouthroitransformer', 'featureunion', 'multistreamhmmrecognizer']
     """
     check_choice(method, "method", ("hmm", "neural"))
     keep = KEEP if reject else None
     # The jaw and the throat tell apart sounds that look alike on the lips.
     lower_face = MouthROITransformer(size=(64, 64), extent=0.8, drop=0.15)
     mouths = MouthROITransformer(None) if cropped else lower_face
+    streams = [DCTLDAMLLT(n_coefficients=150, context=4, rate=50, encoder="auto"), GreyFrames()]
+    emissions: list[Emissions | None] = [None, PerceptronEmissions()]
+    weights: tuple[float, ...] = (0.12, 0.88)
     if method == "neural":
-        recognizer = MultiStreamHMMRecognizer(
-            grammar=grammar, keep=keep, rate=100, emissions=NeuralEmissions()
-        )
-        return make_pipeline(mouths, recognizer)
-    features = DCTLDAMLLT(n_coefficients=150, context=4, rate=50, encoder="auto")
-    return make_pipeline(
-        mouths, features, MultiStreamHMMRecognizer(grammar=grammar, keep=keep, mmi_iter=4)
+        streams, emissions = [*streams, GreyFrames()], [*emissions, NeuralEmissions()]
+        weights = (0.06, 0.44, 0.5)
+    recognizer = MultiStreamHMMRecognizer(
+        grammar=grammar, keep=keep, stream_weights=weights, smoothing=4, emissions=emissions
     )
+    return make_pipeline(mouths, make_union(*streams), recognizer)

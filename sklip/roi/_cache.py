@@ -1,8 +1,6 @@
 """Tracked clips, kept so that a search tracks each one once."""
 
 import os
-import random
-import threading
 from collections.abc import Hashable
 from types import CodeType, FunctionType
 from typing import Any
@@ -10,6 +8,7 @@ from typing import Any
 import joblib
 import numpy as np
 
+from sklip._media import OnePass, Opener, open_video
 from sklip._stream import Clip, Stream
 from sklip.exceptions import ModelsUnavailableError, SklipError
 from sklip.roi.tracking import Tracked, Tracker
@@ -55,66 +54,37 @@ def definition(kind: type) -> list[Any]:
     ]
 
 
-def _track(key: Hashable, tracker: Tracker, clip: Stream | Clip) -> Tracked:
+def _track(key: Hashable, tracker: Tracker, clip: Stream | Clip, opener: Opener) -> Tracked:
     """Track one clip. ``key`` stands for the other arguments in a disk cache."""
-    return tracker(clip)
+    return tracker(clip, opener)
 
 
 def track_cached(
-    memory: Any, settings: str, tracker: Tracker, clip: Stream | Clip
-) -> Tracked | SklipError:
-    """Track one clip, or read it from the disk cache ``memory``. A bad clip gives its error."""
-    try:
-        return _through_disk(memory, settings, tracker, clip)
-    except ModelsUnavailableError:
-        raise
-    except SklipError as error:
-        return error.with_traceback(None)  # which would keep its frames alive
+    memory: Any, settings: str, tracker: Tracker, clips: dict[int, Stream | Clip]
+) -> dict[int, Tracked | SklipError]:
+    """Track clips by row, through the disk cache ``memory``. A bad one gives its error."""
+    results: dict[int, Tracked | SklipError] = {}
+    opener = OnePass().open if len(clips) > 1 else open_video
+    for row, clip in clips.items():
+        try:
+            results[row] = _through_disk(memory, settings, tracker, clip, opener)
+        except ModelsUnavailableError:
+            raise
+        except SklipError as error:
+            results[row] = error.with_traceback(None)  # which would keep its frames alive
+    return results
 
 
-def _through_disk(memory: Any, settings: str, tracker: Tracker, clip: Stream | Clip) -> Tracked:
+def _through_disk(
+    memory: Any, settings: str, tracker: Tracker, clip: Stream | Clip, opener: Opener
+) -> Tracked:
     if memory is None or (isinstance(clip, Stream) and tracker.detector is None):
-        return _track(None, tracker, clip)
+        return tracker(clip, opener)
     try:
         memory = memory if hasattr(memory, "cache") else joblib.Memory(memory, verbose=0)
-        cached = memory.cache(_track, ignore=["tracker", "clip"])
-        return cached(repr((settings, fingerprint(clip))), tracker, clip)
+        cached = memory.cache(_track, ignore=["tracker", "clip", "opener"])
+        return cached(repr((settings, fingerprint(clip))), tracker, clip, opener)
     except OSError as error:
         raise type(error)(
             f"the cache folder cannot be written ({error}). Give memory= a folder that can."
         ) from error
-
-
-class ClipCache:
-    """A dictionary of bounded size that evicts at random.
-
-    Evicting the oldest would never hit on a corpus that is larger than the cache and is read
-    in order, as every fold of a search reads it.
-    """
-
-    def __init__(self) -> None:
-        self._entries: dict[Hashable, tuple[Tracked, int]] = {}
-        self._keys: list[Hashable] = []
-        self._lock = threading.Lock()
-        self._random = random.Random(0)
-        self.nbytes = 0
-
-    def get(self, key: Hashable) -> Tracked | None:
-        return self._entries.get(key, (None, 0))[0]
-
-    def put(self, key: Hashable, value: Tracked, limit: float) -> None:
-        footage = value[0]
-        size = footage.images.nbytes + 64 * len(footage.times) + 1000
-        size += 0 if footage.soundtrack is None else footage.soundtrack.frames.nbytes
-        with self._lock:
-            if size > limit or key in self._entries:
-                return
-            while self.nbytes + size > limit:
-                victim = self._keys.pop(self._random.randrange(len(self._keys)))
-                self.nbytes -= self._entries.pop(victim)[1]
-            self._entries[key] = value, size
-            self._keys.append(key)
-            self.nbytes += size
-
-
-CACHE = ClipCache()

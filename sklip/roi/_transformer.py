@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._media import several_takes
+from sklip._media import neighbours, several_takes
 from sklip._stream import (
     DEFAULT_RATE,
     Cell,
@@ -20,23 +20,23 @@ from sklip._stream import (
     Utterances,
     as_column,
     check_present,
-    iter_cells,
     naming,
     raise_all,
     single_column,
     source_of,
     speech_error,
 )
-from sklip._utils import Array, check_choice, check_counts
+from sklip._utils import Array, BoundedCache, check_choice, check_counts, in_parallel
 from sklip.base import StreamTransformer, validate_stream
 from sklip.exceptions import HiddenMouthError, ModelsUnavailableError, SklipError
-from sklip.roi._cache import CACHE, definition, fingerprint, track_cached
+from sklip.roi._cache import definition, fingerprint, track_cached
 from sklip.roi._locator import locate, shipped_weights, steadied, unpacked
 from sklip.roi._online import MouthFollower
 from sklip.roi._registration import learn_reference, registered
 from sklip.roi.detectors import BlazeFaceDetector, CascadeDetector, FaceDetector, model_folder
 from sklip.roi.tracking import Track, Tracked, Tracker, check_gaps
 
+CACHE = BoundedCache()
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
 #: Part of every cache key. Raise it with any change to the crops, or disk caches go stale.
 _CROP_VERSION = 4
@@ -310,11 +310,12 @@ class MouthROITransformer(StreamTransformer):
                 todo[row] = cell
         work = functools.partial(track_cached, self.memory, settings, tracker)
         progress = "Tracking mouths" if self.verbose else None
-        results = iter_cells(work, todo, n_jobs=self.n_jobs, progress=progress)
-        for result, row in zip(results, todo):
-            done[row] = result
-            if row in keys and isinstance(result, Tracked):
-                CACHE.put(keys[row], result, self.cache_size * 2**20)
+        groups = [(group,) for group in neighbours(todo)]
+        for results in in_parallel(work, groups, n_jobs=self.n_jobs, progress=progress):
+            done |= results
+            for row, result in results.items():
+                if row in keys and isinstance(result, Tracked):
+                    CACHE.put(keys[row], result, result.footage.nbytes, self.cache_size * 2**20)
         return dict(sorted(done.items()))
 
     def _tracker(self, detector: Any) -> Tracker:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklip._media import DAMAGED, Footage, Frame, Video, open_video, read_footage
+from sklip._media import DAMAGED, Footage, Frame, Opener, Video, open_video, read_footage
 from sklip._stream import DEFAULT_RATE, NO_SPEECH, Cell, Clip, Stream
 from sklip._utils import Array
 from sklip.dsp import bridged, resize, steady_rate
@@ -98,10 +98,10 @@ class Tracker:
     min_found: float
     locator: dict[str, Array] | None = None
 
-    def __call__(self, clip: Stream | Clip) -> Tracked:
+    def __call__(self, clip: Stream | Clip, opener: Opener = open_video) -> Tracked:
         """Crop a clip. It is opened again for each further face that has to be tried."""
         with one_opencv_thread():  # On images this small, more only contend with n_jobs.
-            tracked = self._cropped(clip)
+            tracked = self._cropped(clip, opener)
             if self.locator is not None:
                 images, _, rate, _ = tracked.footage
                 poses = steadied(locate(images, rate, unpacked(self.locator)), rate)
@@ -110,16 +110,16 @@ class Tracker:
             return tracked._replace(footage=tracked.footage._replace(rate=clip.rate))
         return tracked
 
-    def _cropped(self, clip: Stream | Clip) -> Tracked:
+    def _cropped(self, clip: Stream | Clip, opener: Opener) -> Tracked:
         if self.detector is None:
-            return self._resized(open_video(clip))
+            return self._resized(opener(clip))
         crop = self.size, self.extent, self.drop
         follower = Follower(self.detector, self.person, self.interval, crop)
-        tried = [self._attempt(open_video(clip), follower)]
+        tried = [self._attempt(opener(clip), follower)]
         if self.person == "talking" and _movement(tried[0]) < TALKING:
             for spot in follower.others()[:_OTHERS]:
                 other = Follower(self.detector, spot, self.interval, crop)
-                tried.append(self._attempt(open_video(clip), other))
+                tried.append(self._attempt(opener(clip), other))
         most = max(map(_movement, tried))
         # A larger face is preferred to one that moves only a little more.
         chosen = next((t for t in tried if _movement(t) >= most / 2 and most >= STILL), tried[0])
