@@ -40,10 +40,7 @@ def audio(**settings):
     return make_pipeline(MFCCFeatures(), LDAMLLT(context=5), MultiStreamHMMRecognizer(**settings))
 
 
-def preset():
-    task = protocols.grid_lower_faces()
-    wer("lips, preset", make_sentence_reader(grammar=GRID_GRAMMAR)[1:], task, variants=IDLE)
-    wer("lips, preset, free loop", make_sentence_reader()[1:], task)
+def mouths():
     cropped = make_sentence_reader(grammar=GRID_GRAMMAR, cropped=True)
     wer("lips, preset on mouths alone", cropped, protocols.grid_sentences())
 
@@ -99,4 +96,4 @@ def words():
 
 
 if __name__ == "__main__":
-    protocols.run_named(preset, sentences, soundtracks, digit_strings, words)
+    protocols.run_named(mouths, sentences, soundtracks, digit_strings, words)

@@ -10,7 +10,6 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import sklip
-from sklip.datasets import GRID_GRAMMAR
 
 import protocols
 from protocols import evaluate
@@ -43,13 +42,6 @@ def neural_words():
         evaluate(f"miracl_unseen: {method}", reader(method), words, tuning=TUNING, variants=IDLE)
 
 
-def neural_sentences():
-    task = protocols.grid_lower_faces()
-    task = task._replace(folds=[task.folds[protocols.ENCODER_FOLD]])
-    model = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)[1:]
-    evaluate("GRID WER: neural", model, task, errors=True, variants=IDLE)
-
-
 def speakers():
     """Return the MIRACL speakers to report: those on whom no default was chosen."""
     names = np.unique(protocols.miracl().groups)
@@ -72,20 +64,6 @@ def adaptation():
     """Adapt on a new speaker's first takes, and test on takes 4 to 10."""
     rows = Parallel(protocols.JOBS)(delayed(_adapted)(protocols.miracl(), s) for s in speakers())
     print("adapted on 0, 1, 2, 3 takes, and seconds:", np.mean(rows, axis=0).round(1), flush=True)
-
-
-def few_recordings():
-    """One model a speaker, trained on the first takes, and tested on the later of takes 6 to 10."""
-    c = protocols.miracl()
-    for method in ("blend", "graph", "hmm", "neural"):
-        for n in (1, 2, 5, 9):
-            masks = [(c.groups == s, c.takes <= n, c.takes > max(n, 5)) for s in speakers()]
-            folds = [
-                protocols.Fold(np.flatnonzero(s & a), np.flatnonzero(s & b), TUNING)
-                for s, a, b in masks
-            ]
-            task = protocols.Task(list(c.data), c.target, folds)
-            evaluate(f"{n} recordings a word: {method}", reader(method), task, tuning=TUNING)
 
 
 def _rejected(c, speaker, unknown, seen):
@@ -122,6 +100,4 @@ def rejection():
 
 
 if __name__ == "__main__":
-    protocols.run_named(
-        blend, neural_words, neural_sentences, adaptation, few_recordings, rejection
-    )
+    protocols.run_named(blend, neural_words, adaptation, rejection)

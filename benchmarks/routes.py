@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
+from sklearn.pipeline import make_pipeline
 
 import sklip
 from sklip.datasets import GRID_GRAMMAR
@@ -87,11 +88,17 @@ def files():
     reader, crops = sklip.make_sentence_reader(grammar=GRID_GRAMMAR), []
     clone(reader).set_params(multistreamhmmrecognizer__grammar=None).fit(paths[:9], y[:9])
     reader[0].set_params(cache_size=0)
-    tracking = seconds(lambda: crops.append(reader[0].fit_transform(paths)), 1)
-    fitting, memory = measured(lambda: reader[1:].fit(crops[0], y))
-    decoding = seconds(decode, 1)
-    print(f"{len(y)} files: decode {decoding:.1f} s, track {tracking:.1f} s, fit {fitting:.1f} s")
-    print(f"fit took {memory:.0f} MB; in all {(tracking + fitting) / decoding:.1f}x decoding")
+    tracking, decoding = (
+        seconds(lambda: crops.append(reader[0].fit_transform(paths)), 1),
+        seconds(decode, 1),
+    )
+    print(f"{len(y)} files: decode {decoding:.1f} s, track {tracking:.1f} s")
+    cosines = clone(reader[1].transformer_list[0][1])
+    gaussians = make_pipeline(cosines, sklip.MultiStreamHMMRecognizer(grammar=GRID_GRAMMAR))
+    for name, model in (("Gaussians alone", gaussians), ("the preset", reader[1:])):
+        fitting, memory = measured(lambda model=model: model.fit(crops[0], y))
+        ratio = (tracking + fitting) / decoding
+        print(f"{name}: fit {fitting:.1f} s, {memory:.0f} MB; in all {ratio:.1f}x decoding")
     tenth = seconds(lambda: clone(reader[1:]).fit(crops[0][::10], y[::10]), 1)
     print(f"fit on a tenth of them: {tenth:.1f} s")
     print(f"predict from a file: {3 / seconds(lambda: reader.predict(paths[:1])):.0f}x real time")

@@ -43,11 +43,11 @@ def job(n_clips, duration, n_words):
 def models():
     """Return each estimator, whether it takes features, and whether it takes transcripts."""
     blend = sklip.make_word_reader(cropped=True)[-1]
+    mouths = sklip.MouthROITransformer(None, max_gap=np.inf, cache_size=0)
     on_crops = [
-        *(sklip.MouthROITransformer(None), sklip.LBPFeatures(), sklip.LBPTOPFeatures()),
+        *(mouths, sklip.LBPFeatures(), sklip.LBPTOPFeatures(), sklip.LipEncoder()),
         *(sklip.MFCCFeatures(), sklip.AddNoise(), sklip.DCTLDAMLLT(), sklip.StreamVectorizer()),
         *(sklip.FrameTransformer(PCA(10)), blend, sklip.NeuralClassifier(n_epochs=2)),
-        sklip.LipEncoder(),
         sklip.RejectingClassifier(blend.estimators[0][1], cv=2),
     ]
     on_features = [
@@ -88,7 +88,7 @@ def report(name, costs, growth):
 
 
 def estimators():
-    """Every estimator of crops or features, or those named next. The networks train for two epochs."""
+    """Every estimator of crops or features, or those named next. Networks train for two epochs."""
     costs = {name: {} for name in models()}
     for size in [FEW, *SIZES]:  # The first round warms the compiled code up.
         clips, labels, transcripts = job(*size)

@@ -106,7 +106,10 @@ def test_a_stall_is_a_gap_in_speech_but_not_in_a_pause(repeated, talk, detector,
     for clip in (path, read_video(path)):
         with pytest.raises(NoFaceError, match=r"stands still from 0\.\d s to 1\.4 s"):
             crops(clip, detector)
-    assert len(crops(path, detector, max_gap=2)) == len(talk)
+    assert len(crops(path, detector, max_gap=3)) == len(talk)
+    brief = encode(tmp_path / "c.mkv", talk.frames, stamps=np.r_[:22, 28 : 6 + len(talk)])
+    with pytest.raises(NoFaceError, match="stands still"):  # A quarter of a second hides a word.
+        crops(brief, detector)
     paused = encode(tmp_path / "b.mkv", talk.frames, stamps=np.r_[0, 51 : 50 + len(talk)])
     assert len(crops(paused, detector)) == len(talk) + 50
 

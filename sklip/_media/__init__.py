@@ -4,6 +4,7 @@ from sklip._media._activity import (
     Activity,
     check_single_takes,
     lip_activity,
+    phone_activity,
     several_takes,
     sound_activity,
 )

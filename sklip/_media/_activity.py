@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import logsumexp, softmax
 
 from sklip._media._cells import is_samples, mono
 from sklip._stream import Cell, Stream, raise_all
@@ -98,17 +99,29 @@ def sound_activity(sound: Stream | None) -> Activity | None:
     return Activity(scaled(levels, 95) - _MIDDLE, sound.rate / block, 1.5, 0.2, 0.0)
 
 
-def lip_activity(stream: Stream, speaking: Array | None = None) -> Activity:
-    """Return the speed of a stream's frames, with any log-odds that they are speech."""
-    points = stream.frames if stream.frames.ndim == 2 else thumbnails(stream.frames, (8, 12))
-    points, lag = points.reshape(len(points), -1), max(1, round(0.04 * stream.rate))
+def _speed(frames: Array, rate: float) -> Array:
+    points = frames if frames.ndim == 2 else thumbnails(frames, (8, 12))
+    points, lag = points.reshape(len(points), -1), max(1, round(0.04 * rate))
     rows = np.arange(len(points))
     steps = points.take(rows + lag, 0, mode="clip") - points.take(rows - lag, 0, mode="clip")
-    levels = scaled(np.linalg.norm(steps, axis=1)) + (
-        0 if speaking is None else 0.5 * scaled(speaking)
-    )
-    levels = scaled(gaussian_filter1d(levels, 0.06 * stream.rate))
+    return scaled(np.linalg.norm(steps, axis=1))
+
+
+def lip_activity(stream: Stream) -> Activity:
+    """Return the speed of a stream's frames."""
+    levels = scaled(gaussian_filter1d(_speed(stream.frames, stream.rate), 0.06 * stream.rate))
     return Activity(levels - _MIDDLE, stream.rate, 4.0, 0.25, -0.3)
+
+
+def phone_activity(features: Stream, logits: Array) -> Activity:
+    """Return the activity of the lips, given also their logits of a pause and of each phone.
+
+    A count that it is sure of will label takes, so it asks for wider margins.
+    """
+    rate, odds = features.rate, logsumexp(logits[:, 1:], axis=1) - logits[:, 0]
+    heard = scaled(odds) + _speed(softmax(logits, axis=1)[:, 1:], rate)
+    levels = scaled(gaussian_filter1d(_speed(features.frames, rate) + heard / 2, 0.1 * rate))
+    return Activity(levels - _MIDDLE, rate, 4.0, 0.6, 0.05)
 
 
 def several_takes(clip: Cell, *, strict: bool = True) -> SklipError | None:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from sklip._media import Activity, lip_activity, sound_activity, sound_of
+from sklip._media import Activity, phone_activity, sound_activity, sound_of
 from sklip._stream import Clip, Stream, as_column, as_table, source_of, speech_error
 from sklip._utils import Array, unify
 from sklip.dsp import sample, ticks
 from sklip.exceptions import SklipError
-from sklip.features import LipEncoder, speech_odds
+from sklip.features import LipEncoder, phone_logits
 from sklip.roi import MouthROITransformer
 
 _LIP_LAG = 0.1  # seconds by which the sound of a word follows its movement
@@ -100,7 +100,7 @@ def _find(cell: Stream | Clip, unit: int, cropped: bool) -> tuple[Array, float, 
     if error := speech_error(crops):
         raise error
     features = LipEncoder(remove_mean=False).transform([crops])[0, 0]
-    seen, by = lip_activity(features, speech_odds(features.frames)), "sound"
+    seen, by = phone_activity(features, phone_logits(features.frames)), "sound"
     if heard is None or not _in_step(heard, seen):
         (spans, sure), by = _best_count(seen, unit), "lips"
         spans = np.minimum(
@@ -115,7 +115,8 @@ def _find(cell: Stream | Clip, unit: int, cropped: bool) -> tuple[Array, float, 
         raise SklipError(
             f"the takes are in doubt. By the {by} there seem to be {len(found)}{wanted}. They are"
             f" at {times} s.",
-            "Make the list say what was said, or record it again with a second's pause after each.",
+            "Make the list say what was said, or record it again, with sound and a second's pause"
+            " after each.",
         )
     return spans, crops.duration, by
 

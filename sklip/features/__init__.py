@@ -6,7 +6,7 @@ from sklip.features._generic import FrameTransformer, GreyFrames, StreamVectoriz
 from sklip.features._geometry import LipGeometry
 from sklip.features._lbp import LBPFeatures, LBPTOPFeatures
 from sklip.features._lda import LDAMLLT
-from sklip.features._lipnet import RATE, speech_odds
+from sklip.features._lipnet import RATE, phone_logits
 from sklip.features._mfcc import MFCCFeatures
 from sklip.features._noise import AddNoise
 

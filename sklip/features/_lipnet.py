@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from sklip._stream import Stream
 from sklip._utils import Array
@@ -82,11 +81,10 @@ class CropEncoder:
         return self._views.push(views, final=final)
 
 
-def speech_odds(features: Array) -> Array:
-    """Return the shipped encoder's log-odds of speech against a pause, from its raw features."""
+def phone_logits(features: Array) -> Array:
+    """Return the shipped encoder's logits of a pause and of each phone, from its raw features."""
     weights, bias = layer(unpacked(shipped_weights("encoder")), "phones")
-    logits = (features @ weights + bias).reshape(len(features), 3, -1)[:, 1]
-    return logsumexp(logits[:, 1:], axis=1) - logits[:, 0]
+    return (features @ weights + bias).reshape(len(features), 3, -1)[:, 1]
 
 
 def to_rate(frames: Array, rate: float) -> Array:

@@ -1,5 +1,6 @@
 """Reading words from frames as they arrive. A file is frames that arrive at once."""
 
+import functools
 from collections import deque
 from numbers import Real
 from typing import Any
@@ -19,7 +20,7 @@ from sklip._stream import (
     Utterances,
     as_table,
     check_present,
-    map_cells,
+    iter_cells,
     single_column,
 )
 from sklip._utils import Array, frozen, with_progress
@@ -177,7 +178,12 @@ class Transcriber:
 
 
 def transcribe(
-    reader: Any, X: Utterances, *, keep: float | None = None, verbose: int = 0
+    reader: Any,
+    X: Utterances,
+    *,
+    keep: float | None = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
 ) -> list[list[Detection]]:
     """Return what was said in recordings of any length, and when.
 
@@ -192,6 +198,8 @@ def transcribe(
     keep : float, optional
         The share of known words that should pass. Lower it against false alarms. By default
         that of a rejecting reader, and else 0.95.
+    n_jobs : int, optional
+        Recordings read at once, as in joblib.
     verbose : int, default=0
         Show a progress bar.
 
@@ -201,15 +209,15 @@ def transcribe(
         ``(word, start, end, confidence)`` in seconds, for each recording.
     """
 
-    def words(cell: Stream | Clip) -> list[Detection]:
-        transcriber = Transcriber(reader, keep, _FILE_BLOCK)
-        video = open_video(cell, sound=False)
-        frames = with_progress(video, video.count(), "Reading") if verbose else video
-        with one_opencv_thread():
-            return [
-                word for frame in frames for word in transcriber.push(frame)
-            ] + transcriber.close()
-
     cells = single_column(X, reader)
     check_present(cells, reader)
-    return map_cells(words, cells)  # type: ignore[return-value]
+    words = functools.partial(_words, reader, keep, verbose)
+    return list(iter_cells(words, dict(enumerate(cells)), n_jobs=n_jobs))
+
+
+def _words(reader: Any, keep: float | None, verbose: int, cell: Stream | Clip) -> list[Detection]:
+    transcriber, video = Transcriber(reader, keep, _FILE_BLOCK), open_video(cell, sound=False)
+    frames = with_progress(video, video.count(), "Reading") if verbose else video
+    with one_opencv_thread():
+        found = [word for frame in frames for word in transcriber.push(frame)]
+        return found + transcriber.close()
