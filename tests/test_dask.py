@@ -27,12 +27,10 @@ def test_readers_fit_and_transcribe_alike(length, client):
     reader, folds = make(cropped=True, reject=True), KFold(4, shuffle=True, random_state=1)
     padded = [np.pad(clip.frames, ((0, 20), (0, 0), (0, 0)), "edge") for clip in said.data]
     recordings = [np.vstack(padded[first::3]) for first in range(3)]
-    reader.fit(said.data, said.target)
+    plain, reader = make(cropped=True), reader.fit(said.data, said.target)
 
     def results(n_jobs):
-        read = cross_val_predict(
-            make(cropped=True), said.data, said.target, cv=folds, n_jobs=n_jobs
-        )
+        read = cross_val_predict(plain, said.data, said.target, cv=folds, n_jobs=n_jobs)
         return read.tolist(), sklip.transcribe(reader, recordings, n_jobs=n_jobs)
 
     def executed():

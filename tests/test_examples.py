@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from scipy.io import wavfile
 
+from sklip import Stream
 from sklip.datasets import make_talking_faces
 from sklip.datasets._synthetic import write_video
 
@@ -82,6 +84,12 @@ def test_lucey_takes_local_clips(layout, run, tmp_path):
     assert word_error_rates(printed) == {"frontal": 0, "profile": 0, "multi-view": 0}
 
 
+def with_pauses(clips):
+    frames = np.vstack([np.pad(c.frames, [(0, 15), *[(0, 0)] * 3], "edge") for c in clips])
+    samples = np.hstack([np.pad(clip.soundtrack.frames, (0, 9600)) for clip in clips])
+    return Stream(frames, 25, soundtrack=Stream(samples, 16000))
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
@@ -93,7 +101,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     "page", [p for p in PAGES if blocks(p, "(?:python|bash)")], ids=lambda p: p.name
 )
 def test_code_in_the_docs(page, run, tmp_path):
-    """Pages speak of a folder `clips` and a file `new.mp4`. CI runs the two set-up commands."""
+    """Pages speak of `clips`, `new.mp4` and recordings of a list. CI runs the set-up commands."""
+    said = make_talking_faces(n_words=5, n_speakers=1, n_takes=3, random_state=0).data
+    for name, takes in {"list": [*said[::3], *said[1::3]], "today": said[2::3]}.items():
+        write_video(with_pauses(takes), tmp_path / f"{name}.mp4")
     faces = make_talking_faces(n_words=3, n_speakers=2, n_takes=3, folder=tmp_path, random_state=0)
     (tmp_path / "new.mp4").write_bytes(Path(faces.data[0]).read_bytes())
     (tmp_path / "frontal").rename(tmp_path / "clips")

@@ -270,6 +270,21 @@ def run(capsys):
     return call
 
 
+def test_commands_take_one_recording_and_its_list(run, words, tmp_path):
+    video, other, model, better = (tmp_path / n for n in ("a.mp4", "b.mp4", "m", "n"))
+    write_video(joined(words.data[:30:6]), video)
+    write_video(joined(words.data[[35, 5]]), other)
+    status, _, said = run("train", video, "-o", model)
+    assert status == 1 and "a.mp4" in said and "--labels" in said
+    listed = video, "--labels", "mama,fifi,lulu,mia,fool", "--cropped"
+    assert run("check", *listed)[1].endswith("5 of 5 clips can be used.\n")
+    assert "at least twice" in run("evaluate", *listed)[2]
+    assert "overwritten" in run("train", *listed, "-o", video)[2]
+    assert run("train", *listed, "-o", model)[1].startswith("Found 5 takes by the sound.")
+    assert "New: sofa" in run("adapt", model, other, "--labels", "sofa,mama", "-o", better)[1]
+    assert run("transcribe", better, other)[1].split()[2::3] == ["sofa", "mama"]
+
+
 def test_from_a_list_to_subtitles_at_the_command_line(run, words, tmp_path):
     video, other, manifest, model = (tmp_path / n for n in ("a.mp4", "b.mp4", "t.csv", "m"))
     write_video(joined(words.data[::6]), video)

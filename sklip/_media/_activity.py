@@ -60,20 +60,14 @@ class Activity(NamedTuple):
 
     def utterances(self) -> Array:
         """Return ``(n, 2)`` seconds of the speech between pauses, each at most eight seconds."""
-        edges = np.flatnonzero(np.diff(self.levels > -0.2, prepend=False, append=False)).reshape(
-            -1, 2
-        )
-        if not len(edges):
-            edges = np.array([[0, len(self.levels)]])
+        changes = np.flatnonzero(np.diff(self.levels > -0.2, prepend=False, append=False))
+        edges = changes.reshape(-1, 2) if len(changes) else np.array([[0, len(self.levels)]])
         apart = edges[1:, 0] - edges[:-1, 1] > _PAUSE * self.rate
         spans, longest = [], round(_LONGEST * self.rate)
         for first, last in zip(edges[np.append(True, apart), 0], edges[np.append(apart, True), 1]):
             while last - first > longest:
-                cut = (
-                    first
-                    + longest // 2
-                    + self.levels[first + longest // 2 : first + longest].argmin()
-                )
+                half = first + longest // 2
+                cut = half + self.levels[half : first + longest].argmin()
                 spans.append((first, cut))
                 first = cut
             spans.append((first, last))

@@ -12,6 +12,7 @@ def kernel(*, fastmath: bool = False, boundscheck: bool = False) -> Callable[[F]
     """Compile a function on first use, and keep the result on disk if any folder will take it."""
     options = {
         "nogil": True,
+        "no_cfunc_wrapper": True,  # which only adds to the time that compiling takes
         "fastmath": fastmath,
         "boundscheck": boundscheck,
         "error_model": "numpy",

@@ -12,8 +12,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 import sklip
+from sklip._media import VIDEO_SUFFIXES
 from sklip._utils import Array, fitted_parts, in_parallel
-from sklip.cli._inputs import check_output, grammar_of, jobs_for, open_reader, with_rate
+from sklip.cli._inputs import check_output, grammar_of, jobs_for, listed, open_reader, with_rate
 from sklip.cli._reporting import printable, report, worded
 from sklip.datasets import find_clips
 from sklip.exceptions import SklipError
@@ -24,7 +25,21 @@ _SITTING = re.compile(r"(?i)(sitting|session|day)[\W_]*\w{1,2}$|\d{4}-\d\d-\d\d"
 _CONFUSIONS = 5  # pairs of phrases that are named
 
 
+def _takes(options: Namespace) -> Bunch:
+    """Return the takes in a recording of a list."""
+    recording, labels = with_rate(options.folder, options.rate), listed(options.labels)
+    takes = sklip.datasets.split_takes(recording, labels, cropped=options.cropped)
+    print(f"Found {len(takes.data)} takes by the {takes.by}.", flush=True)
+    unknown = dict.fromkeys(("groups", "splits", "sittings"))
+    return Bunch(data=takes.data, target=takes.target, transcripts=options.sentences, **unknown)
+
+
 def _corpus(options: Namespace) -> Bunch:
+    if options.labels:
+        return _takes(options)
+    if options.folder.lower().endswith(VIDEO_SUFFIXES):
+        remedy = "List the phrases in it with --labels."
+        raise SklipError("it is one video.", remedy, source=options.folder)
     corpus = sklip.datasets.load_folder(options.folder, rate=options.rate)
     if len(corpus.views) > 1 and options.command != "check":
         raise SklipError(
@@ -78,7 +93,7 @@ def _fitted(steps: Pipeline, crops: Array, y: Array, options: Namespace) -> Pipe
 
 def train(options: Namespace) -> int:
     """Fit a preset on all the clips, or on their training split, and save it."""
-    check_output(options.output)
+    check_output(options.output, options.folder)
     corpus = _corpus(options)
     if _is_split(corpus):
         print(
@@ -96,8 +111,10 @@ def train(options: Namespace) -> int:
 
 def adapt(options: Namespace) -> int:
     """Save a copy of a reader that has also learned from some more clips."""
-    check_output(options.output)
-    reader, corpus = open_reader(options), _corpus(options)
+    check_output(options.output, options.folder)
+    reader = open_reader(options)
+    options.cropped = any(getattr(part, "detector_", "") is None for part in fitted_parts(reader))
+    corpus = _corpus(options)
     adapted = sklip.adapt(reader, corpus.data, corpus.target)
     sklip.save(adapted, options.output)
     print(f"Learned from {len(corpus.data)} clips, and saved to {printable(options.output)}.")
@@ -122,7 +139,9 @@ def _protocol(corpus: Bunch) -> tuple[str, Array]:
     order = np.random.default_rng(0).permutation(len(corpus.target))
     if not corpus.transcripts:
         if np.unique(corpus.target, return_counts=True)[1].min() < 2:
-            raise SklipError("a word has only one clip, so it cannot be held out.", "Add more.")
+            raise SklipError(
+                "a word has only one clip, so it cannot be held out.", "Film each at least twice."
+            )
         order = order[np.argsort(corpus.target[order], kind="stable")]
     folds = np.char.add("fold ", (1 + np.argsort(order) % _FOLDS).astype(str))
     return f"{len(set(folds))} shuffled folds, which say nothing of new speakers or days", folds
@@ -170,7 +189,7 @@ def _mouths(options: Namespace) -> MouthROITransformer:
 def check(options: Namespace) -> int:
     """Name every clip that `train` would refuse, and any fault in their labels."""
     root, sentences = Path(options.folder), options.sentences
-    clips: list[Any] = find_clips(root) if root.is_dir() else []
+    clips: list[Any] = find_clips(root) if root.is_dir() and not options.labels else []
     if not clips or any(clip.parent != root and clip != root for clip in clips):
         corpus = _corpus(options)
         clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts

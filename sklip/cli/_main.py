@@ -25,7 +25,8 @@ _HOMES = {
 _GRAMMAR = "a file of sentences, or of slots such as left|right, one a line"
 _FORMS = ("text", "json", "csv", "srt", "vtt")
 _LABELS = "the phrases in order, between commas, or a file with one a line"
-_CLIPS = "a tree of label/clip or speaker/label/clip, or a CSV manifest"
+_CLIPS = "a tree of label/clip or speaker/label/clip, a CSV manifest, or a video"
+_RECORDED = f"for one video of a list: {_LABELS}"
 
 
 def _positive(text: str) -> float:
@@ -50,13 +51,14 @@ def _parser() -> argparse.ArgumentParser:
     mouths = argparse.ArgumentParser(add_help=False, parents=[common])
     mouths.add_argument("--cropped", action="store_true", help="the clips show only a mouth")
     labels = argparse.ArgumentParser(add_help=False, parents=[mouths])
+    labels.add_argument("--labels", metavar="LIST", help=_RECORDED)
     labels.add_argument(
         "--sentences",
         action="store_true",
         help="read the labels as strings of words, as a manifest's transcripts are",
     )
     reader = argparse.ArgumentParser(add_help=False, parents=[labels])
-    reader.add_argument("folder", metavar="FOLDER", help=_CLIPS)
+    reader.add_argument("folder", metavar="CLIPS", help=_CLIPS)
     reader.add_argument(
         "--method",
         choices=["blend", "graph", "hmm", "neural", "ensemble"],
@@ -94,11 +96,12 @@ def _parser() -> argparse.ArgumentParser:
     adapt = commands.add_parser("adapt", parents=[common], help="teach a reader a few more clips")
     adapt.add_argument("model", metavar="MODEL")
     adapt.add_argument("folder", metavar="CLIPS", help=_CLIPS)
+    adapt.add_argument("--labels", metavar="LIST", help=_RECORDED)
     adapt.add_argument("-o", "--output", required=True, metavar="NEW")
     adapt.set_defaults(sentences=False)
     commands.add_parser("evaluate", parents=[reader], help="cross-validate a reader")
     check = commands.add_parser("check", parents=[labels], help="list the clips that would fail")
-    check.add_argument("folder", metavar="FOLDER", help="any folder of clips, or a CSV manifest")
+    check.add_argument("folder", metavar="CLIPS", help=f"any folder of clips, {_CLIPS}")
     check.set_defaults(method=None, grammar=None, reject=False)
     preview = commands.add_parser("preview", parents=[mouths], help="draw a clip's track and crops")
     preview.add_argument("file", metavar="FILE")

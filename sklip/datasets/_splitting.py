@@ -94,9 +94,8 @@ def _find(cell: Stream | Clip, unit: int, cropped: bool) -> tuple[Array, float, 
         # A list that the sound fits is proof enough. Any count fits a label for every take.
         if sure >= 0 and unit >= 5:
             return spans, sound.duration, "sound"
-    crops = MouthROITransformer(None if cropped else "auto", max_gap=np.inf).fit_transform([cell])[
-        0, 0
-    ]
+    mouths = MouthROITransformer(None if cropped else "auto", max_gap=np.inf)
+    crops = mouths.fit_transform([cell])[0, 0]
     if error := speech_error(crops):
         raise error
     features = LipEncoder(remove_mean=False).transform([crops])[0, 0]

@@ -16,7 +16,6 @@ class Bursts(NamedTuple):
 
     spans: Array  # (n, 2): the first frame of each, and the frame after its last
     score: float
-    margins: Array  # for each, by how much the score falls if it is sought elsewhere
 
 
 @kernel()
@@ -50,14 +49,14 @@ def bursts(levels: Array, n_bursts: int, gap: int = 1, rhythm: float = 0.0) -> B
     Returns
     -------
     Bursts
-        ``(spans, score, margins)``, with the last two as shares of the mean burst's total. The
-        score is minus infinity if there are not so many.
+        ``(spans, score)``. The score counts mean bursts, and is minus infinity if there are not
+        so many.
     """
     edges = [np.flatnonzero(np.diff(levels > q, prepend=False, append=False)) for q in _LEVELS]
     spans = np.unique(np.concatenate(edges).reshape(-1, 2), axis=0)
     total = np.maximum(levels, 0).sum()
     if len(spans) < n_bursts or not total:
-        return Bursts(np.empty((0, 2), int), -np.inf, np.empty(0))
+        return Bursts(np.empty((0, 2), int), -np.inf)
     areas = np.diff(np.append(0, np.cumsum(levels))[spans]).ravel() * n_bursts / total
     first, last = np.searchsorted(np.cumsum(np.maximum(levels, 0)) / total, [0.03, 0.97])
     beat, through = max(1, last - first) / max(1, 0.94 * n_bursts - 0.5), -areas.astype(np.float32)
@@ -65,8 +64,5 @@ def bursts(levels: Array, n_bursts: int, gap: int = 1, rhythm: float = 0.0) -> B
         order = np.argsort(turned[:, 1], kind="stable")
         best = _chains(turned[order], areas[order], n_bursts, beat, rhythm, gap)
         through = through + best[::way, np.argsort(order)]
-    chosen, score = spans[through.argmax(axis=1)], float(through.max())
-    if not np.isfinite(score):
-        return Bursts(np.empty((0, 2), int), -np.inf, np.empty(0))
-    elsewhere = (spans[:, 0] >= chosen[:, 1:]) | (spans[:, 1] <= chosen[:, :1])
-    return Bursts(chosen, score, score - np.where(elsewhere, through, -np.inf).max(axis=1))
+    score = float(through.max())
+    return Bursts(spans[through.argmax(axis=1)] if np.isfinite(score) else spans[:0], score)

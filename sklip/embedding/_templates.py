@@ -31,8 +31,8 @@ _MOST_AXES, _MOST_FRAMES = 128, 200  # of a template
 _AXIS_FRAMES = 12000  # that are enough to find the axes
 _GAIN, _MEMORY = 0.08, 4  # what many takes usually gain; the takes that all older ones are worth
 _SHARPNESS = 28.0  # logits a unit of distance
-# A clip may or may not be a word at this distance, or at this share of that between two words.
 _STRANGER = 0.9  # the distance of unrelated words
+# A clip may or may not be a word at this distance, or at this share of that between two words.
 _EVEN, _EVEN_SHARE = 0.78, 0.9
 
 

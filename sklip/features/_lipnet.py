@@ -20,14 +20,10 @@ from sklip.roi import (
     unpacked,
 )
 
+RATE = 25.0
 _STRIDES = (2, 2, 1, 2, 1)
 _PIECE, _CONTEXT = 96, 2  # frames at a time, and the frames each way that the last layers see
-
-
 _SQUEEZE = 0.5  # the share of a picture's estimated squeeze that is undone; the rest is noise
-
-
-RATE = 25.0
 
 
 def _of_frames(pictures: Array, weights: dict[str, Array]) -> Array:

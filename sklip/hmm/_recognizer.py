@@ -183,12 +183,10 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
         """Yield each row with its graph, which allows several sentences if it is that long."""
         rows, grammar = self._rows(X, still=True), self._grammar()
         once, repeated = self._decoding_graph()[0], None
-        longest = (
-            np.inf
-            if grammar.is_open
-            else 0.5
-            + _REPEATED * grammar.most_frames(self.topology_, self.vocabulary_) / self.rate_
-        )
+        longest = np.inf
+        if not grammar.is_open:
+            usual = grammar.most_frames(self.topology_, self.vocabulary_) / self.rate_
+            longest = 0.5 + _REPEATED * usual
         for row in rows:
             if len(row.times) / self.rate_ <= max(longest, 1.2 * min(self.longest_, LONG)):
                 yield row, once

@@ -87,7 +87,7 @@ class PerceptronEmissions(HybridEmissions):
             n_inputs = self.width_ or 2 * _COSINES
             self.weights_ = _perceptron.drawn(n_inputs, STEPS * len(self.log_priors_), rng)
         n_batches = self._n_batches(pieces.an_epoch, 200) if anew else 100
-        rates = schedule(_RATE if anew else _RATE / 8, n_batches, self.verbose)
+        rates = schedule(_RATE if anew else _RATE / 24, n_batches, self.verbose)
         self.weights_ = _perceptron.train(self.weights_, batches(), rates, rng)
 
 

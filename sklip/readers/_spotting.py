@@ -11,10 +11,8 @@ from sklip._utils import Array
 from sklip.embedding import TemplateClassifier
 from sklip.features import RATE, LipEncoder
 
-_REST, _SPEECH = (
-    0.38,
-    1.7,
-)  # of an utterance's top speed, below which lips rest; the least top speed
+_REST = 0.38  # of an utterance's top speed, below which lips rest
+_SPEECH = 1.7  # the least top speed of an utterance
 _CLEARER = 0.04  # by how much a part of a clip must be nearer to a phrase than the whole is
 _WAIT, _LEAST_SPEED = 4, 1.0  # frames of rest that end a phrase; the speed that one must reach
 _SHORTEST = 0.6  # of its usual length, that a phrase can last
@@ -197,7 +195,8 @@ def phrase_within(clip: Cell, encoder: LipEncoder, templates: TemplateClassifier
         return clip
     features = encoder.transform([clip])
     spans = PhraseSpotter(templates, -0.5).push(features[0, 0].frames, final=True)
-    best = min(spans, key=lambda span: np.min(span.distances), default=None)  # type: ignore[arg-type]
-    if best is None or np.min(best.distances) > templates.distances(features).min() - _CLEARER:  # type: ignore[arg-type]
+    nearest = [span.distances.min() for span in spans if span.distances is not None]
+    if min(nearest, default=np.inf) > templates.distances(features).min() - _CLEARER:
         return clip
+    best = spans[np.argmin(nearest)]
     return clip.cut(max(0, best.first - 1) / RATE, (best.last + 1) / RATE)

@@ -62,12 +62,8 @@ class MouthFollower:
             )
             image = crop.image[:, ::-1].copy() if turned and yaw > 0 else crop.image
             usable = not crop.fault and lips.std() > _BLANK
-            sights.append(
-                (
-                    self._times[max(crop.number - self._count, -len(self._times))],
-                    image if usable else None,
-                )
-            )
+            time = self._times[max(crop.number - self._count, -len(self._times))]
+            sights.append((time, image if usable else None))
         return sights or [(frame.time, None)] * (follower.segment is None and not follower.skipped)
 
     def _choose(self, sights: list[list[Sight]], now: float) -> list[Sight]:

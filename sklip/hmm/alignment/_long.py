@@ -95,9 +95,8 @@ def _cut(row: Utterance, rate: float, use_audio: bool) -> list[Utterance]:
     for activity, shift in ((heard, [-_LEAD, 0]), (lip_activity(row.present[0]), [0, _LEAD])):
         if activity is None or (found := _utterances(row, activity)) is None:
             continue
-        spans = np.maximum.accumulate(np.maximum(found[0] + np.array(shift), 0).ravel()).reshape(
-            -1, 2
-        )
+        edges = np.maximum(found[0] + np.array(shift), 0).ravel()
+        spans = np.maximum.accumulate(edges).reshape(-1, 2)
         if len(spans) == n:
             return _known_words(row._replace(bounds=spans), rate)
         ends = np.cumsum([0, *found[1]])
@@ -125,10 +124,8 @@ def _utterances(row: Utterance, activity: Activity) -> tuple[Array, Sequence[int
         if sure > -1:  # The transcript settles a count that is only in doubt.
             return spans, [1] * n
     activity = activity.smoothed(_SENTENCE)
-    rough, shares = (
-        activity.rough_count(),
-        [row.sentences] * (sum(row.sentences) == n > max(row.sentences, default=n)),
-    )
+    rough, marked = activity.rough_count(), sum(row.sentences) == n and len(row.sentences) > 1
+    shares = [row.sentences] if marked else []
     shares += [
         [k] * (n // k) for k in range(2, 13) if n % k == 0 and abs(n // k - rough) <= 0.15 * rough
     ]

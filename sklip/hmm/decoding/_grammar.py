@@ -139,12 +139,10 @@ class Grammar:
 
     def rivals(self, vocabulary: Sequence[str]) -> dict[int, list[int]]:
         """Return, for each word, those that can stand in its place, itself included."""
-        arcs, leaving = (
-            [arc for arc in self._quietly(vocabulary) if arc[2] is not None],
-            defaultdict(set),
-        )
-        for a, _, word, _ in arcs:
-            leaving[a].add(word)
+        leaving = defaultdict(set)
+        for a, _, word, _ in self._quietly(vocabulary):
+            if word is not None:
+                leaving[a].add(word)
         rivals: dict[Any, set[Any]] = defaultdict(set)
         for words in leaving.values():
             for word in words:
