@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter1d
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
@@ -218,3 +219,20 @@ def test_a_cache_that_cannot_be_written_says_so(videos, tmp_path):
     shutil.copy(videos.data[0], tmp_path / "file")
     with pytest.raises(OSError, match="Give memory= a folder"):
         crops(videos.data[0], "cascade", memory=tmp_path / "file", cache_size=0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_damage_does_not_move_the_later_takes_of_a_file(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    frames = rng.integers(0, 255, (300, 6, 8), np.uint8).repeat(8, 1).repeat(8, 2)
+    frames = np.uint8(gaussian_filter1d(frames.astype("f"), 2, axis=0))[..., None].repeat(3, 3)
+    path = encode(tmp_path / "a.mp4", frames, "libx264", options={"g": "25", "bf": "3"})
+    takes = [Clip(path, start, start + 1) for start in (0, 5, 8, 10.5)]
+    roi = MouthROITransformer(None, register=False, cache_size=0)
+    clean, data = roi.fit_transform(takes)[:, 0], bytearray(path.read_bytes())
+    with av.open(path) as container:
+        hit = [packet.pos for packet in container.demux() if packet.size][62 + 3 * seed]
+    data[hit : hit + 1500] = bytes(1500)
+    path.write_bytes(data)
+    for found, expected in zip(roi.transform(takes)[:, 0], clean):
+        np.testing.assert_array_equal(found.frames, expected.frames)

@@ -280,6 +280,8 @@ def test_commands_take_one_recording_and_its_list(run, words, tmp_path):
     assert run("check", *listed)[1].endswith("5 of 5 clips can be used.\n")
     assert "at least twice" in run("evaluate", *listed)[2]
     assert "overwritten" in run("train", *listed, "-o", video)[2]
+    (labels := tmp_path / "l.txt").write_text("mama")
+    assert "overwritten" in run("train", video, "--labels", labels, "-o", labels)[2]
     assert run("train", *listed, "-o", model)[1].startswith("Found 5 takes by the sound.")
     assert "New: sofa" in run("adapt", model, other, "--labels", "sofa,mama", "-o", better)[1]
     assert run("transcribe", better, other)[1].split()[2::3] == ["sofa", "mama"]

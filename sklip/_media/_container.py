@@ -128,12 +128,13 @@ def _first(streams: Any) -> Any:
 class VideoFile:
     """The frames of a video file. Its soundtrack is ready once they have all been read.
 
-    Frames well before ``skip`` seconds are not decoded.
+    Frames well before ``skip`` seconds are not decoded. ``troubled`` tells whether any so far was
+    damaged or out of order.
     """
 
     def __init__(self, path: str, skip: float = 0.0, *, sound: bool = True) -> None:
         self.path, self.skip, self._with_sound = path, skip, sound
-        self._sound = Sound()
+        self._sound, self.troubled = Sound(), False
         self._start: float | None = None  # of the first frame, on the file's clock
 
     def __iter__(self) -> Iterator[Frame]:
@@ -154,6 +155,7 @@ class VideoFile:
                     if self._start is None:
                         self._start = frame.time or 0.0
                     stamp = time if frame.time is None else frame.time - self._start
+                    self.troubled |= picture.broken or frame.is_corrupt or stamp <= time
                     time = stamp if stamp > time else time + step  # raw streams have no clock
                     display = display or Display(frame, aspect)
                     yield DecodedFrame(picture, time, index, self.path, display)

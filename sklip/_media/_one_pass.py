@@ -13,7 +13,8 @@ from sklip._media._frame import Frame
 from sklip._media._video import OVERRUN, Excerpt, Video, open_video
 from sklip._stream import Clip, Stream
 
-_OVERLAP = 0.5  # seconds that a take may share with the one before
+_KEPT = OVERRUN + 0.5  # seconds of frames, since a take may share some with the one before
+_PIXELS = 10**8  # the most that those hold
 _APART, _LONGEST = 5.0, 60.0  # seconds between the takes of one pass, and of a pass
 
 
@@ -39,6 +40,7 @@ class OnePass:
     """Opens a group of `neighbours` in turn. Each goes on where the last one's decoding stopped."""
 
     def __init__(self) -> None:
+        self._file: VideoFile
         self._frames: Iterator[Frame] | None = None
         self._recent: deque[Frame] = deque()
         self._since = 0.0  # seconds from which the frames can still be given
@@ -46,11 +48,18 @@ class OnePass:
     def open(self, clip: Stream | Clip) -> Video:
         """Return the frames of an excerpt."""
         assert isinstance(clip, Clip)
-        if self._frames is None:
+        if self._frames is not None:
+            if clip.start < self._since:
+                return open_video(clip)
+            while self._recent and self._recent[-1].time < clip.start:
+                if next(self._decoded(), None) is None:
+                    break
+        # Damage can put the clock out, and a take that is read alone would seek past it.
+        if self._frames is None or self._file.troubled:
             self._file = VideoFile(str(clip), skip=clip.start)
             self._frames, self._since = iter(self._file), clip.start
             self._recent.clear()
-        return Excerpt(self, clip) if clip.start >= self._since else open_video(clip)
+        return Excerpt(self, clip)
 
     def __iter__(self) -> Iterator[Frame]:
         # An excerpt puts its frames on its own clock, so it gets copies.
@@ -60,7 +69,8 @@ class OnePass:
         try:
             for frame in self._frames or ():
                 self._recent.append(frame)
-                while self._recent[0].time < frame.time - OVERRUN - _OVERLAP:
+                most, oldest = max(1, _PIXELS // frame.width // frame.height), frame.time - _KEPT
+                while self._recent[0].time < oldest or len(self._recent) > most:
                     self._since = max(self._since, self._recent.popleft().time + 0.01)
                 yield frame
         except Exception:

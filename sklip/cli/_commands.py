@@ -34,10 +34,14 @@ def _takes(options: Namespace) -> Bunch:
     return Bunch(data=takes.data, target=takes.target, transcripts=options.sentences, **unknown)
 
 
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 def _corpus(options: Namespace) -> Bunch:
     if options.labels:
         return _takes(options)
-    if options.folder.lower().endswith(VIDEO_SUFFIXES):
+    if _is_video(Path(options.folder)):
         remedy = "List the phrases in it with --labels."
         raise SklipError("it is one video.", remedy, source=options.folder)
     corpus = sklip.datasets.load_folder(options.folder, rate=options.rate)
@@ -57,11 +61,15 @@ def _reader(options: Namespace, clips: Any, sentences: bool) -> Pipeline:
     )
     if options.grammar and not sentences:
         raise SklipError("a grammar is for sentences.", "Pass --sentences, or give transcripts.")
-    reader[0].set_params(n_jobs=jobs_for(clips, options.jobs), verbose=int(not options.quiet))
-    for part in fitted_parts(reader[1:]):
-        if hasattr(part, "n_epochs"):
-            part.set_params(verbose=int(not options.quiet))
+    reader[0].set_params(n_jobs=jobs_for(clips, options.jobs))
+    _show_progress(reader, not options.quiet)
     return reader
+
+
+def _show_progress(reader: Pipeline, shown: bool) -> None:
+    for part in fitted_parts(reader):
+        if isinstance(part, MouthROITransformer) or hasattr(part, "n_epochs"):
+            part.set_params(verbose=int(shown))
 
 
 def _rows(corpus: Bunch, keep: Array) -> Bunch:
@@ -93,7 +101,7 @@ def _fitted(steps: Pipeline, crops: Array, y: Array, options: Namespace) -> Pipe
 
 def train(options: Namespace) -> int:
     """Fit a preset on all the clips, or on their training split, and save it."""
-    check_output(options.output, options.folder)
+    check_output(options.output, options.folder, options.labels or "")
     corpus = _corpus(options)
     if _is_split(corpus):
         print(
@@ -103,7 +111,8 @@ def train(options: Namespace) -> int:
     reader = _reader(options, corpus.data, corpus.transcripts)
     corpus = _cropped(corpus, reader, options.skip_bad)
     _fitted(reader[1:], corpus.data, corpus.target, options)
-    reader[0].set_params(n_jobs=None, verbose=0)
+    reader[0].set_params(n_jobs=None)
+    _show_progress(reader, False)
     sklip.save(reader, options.output)
     print(f"Trained on {len(corpus.data)} clips, and saved to {printable(options.output)}.")
     return 0
@@ -111,7 +120,7 @@ def train(options: Namespace) -> int:
 
 def adapt(options: Namespace) -> int:
     """Save a copy of a reader that has also learned from some more clips."""
-    check_output(options.output, options.folder)
+    check_output(options.output, options.folder, options.labels or "")
     reader = open_reader(options)
     options.cropped = any(getattr(part, "detector_", "") is None for part in fitted_parts(reader))
     corpus = _corpus(options)
@@ -189,8 +198,8 @@ def _mouths(options: Namespace) -> MouthROITransformer:
 def check(options: Namespace) -> int:
     """Name every clip that `train` would refuse, and any fault in their labels."""
     root, sentences = Path(options.folder), options.sentences
-    clips: list[Any] = find_clips(root) if root.is_dir() and not options.labels else []
-    if not clips or any(clip.parent != root and clip != root for clip in clips):
+    clips: list[Any] = find_clips(root) if root.is_dir() else [root] * _is_video(root)
+    if options.labels or not clips or any(root not in (clip, clip.parent) for clip in clips):
         corpus = _corpus(options)
         clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
     clips = [with_rate(clip, options.rate) for clip in clips]

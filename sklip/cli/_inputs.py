@@ -79,7 +79,9 @@ def grammar_of(text: str, transcripts: Any) -> Grammar:
 
 
 def jobs_for(clips: Iterable[Any], jobs: int) -> int:
-    """Return the workers worth starting to track some clips. Each takes seconds to start."""
-    paths = {os.fspath(clip) for clip in clips if isinstance(clip, str | os.PathLike)}
-    size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
-    return jobs if len(paths) > _MANY_CLIPS or size > _MANY_BYTES else 1
+    """Return the workers to track some clips with. Unasked, none is started for a small job."""
+    paths = {Path(clip) for clip in clips if isinstance(clip, str | os.PathLike)}
+    if jobs != -1 or len(paths) > _MANY_CLIPS:
+        return jobs
+    files = [file for path in paths for file in (path.iterdir() if path.is_dir() else [path])]
+    return jobs if sum(file.stat().st_size for file in files if file.is_file()) > _MANY_BYTES else 1

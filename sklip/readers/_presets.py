@@ -165,6 +165,11 @@ def make_sentence_reader(
         streams, emissions = [*streams, GreyFrames()], [*emissions, NeuralEmissions()]
         weights = (0.06, 0.44, 0.5)
     recognizer = MultiStreamHMMRecognizer(
-        grammar=grammar, keep=keep, stream_weights=weights, smoothing=4, emissions=emissions
+        grammar=grammar,
+        keep=keep,
+        stream_weights=weights,
+        smoothing=4,
+        rate=50,
+        emissions=emissions,
     )
     return make_pipeline(mouths, make_union(*streams), recognizer)

@@ -26,7 +26,7 @@ from sklip._stream import (
     source_of,
     speech_error,
 )
-from sklip._utils import Array, BoundedCache, check_choice, check_counts, in_parallel
+from sklip._utils import Array, BoundedCache, check_choice, check_counts, in_parallel, with_progress
 from sklip.base import StreamTransformer, validate_stream
 from sklip.exceptions import HiddenMouthError, ModelsUnavailableError, SklipError
 from sklip.roi._cache import definition, fingerprint, track_cached
@@ -310,12 +310,12 @@ class MouthROITransformer(StreamTransformer):
                 todo[row] = cell
         work = functools.partial(track_cached, self.memory, settings, tracker)
         progress = "Tracking mouths" if self.verbose else None
-        groups = [(group,) for group in neighbours(todo)]
-        for results in in_parallel(work, groups, n_jobs=self.n_jobs, progress=progress):
-            done |= results
-            for row, result in results.items():
-                if row in keys and isinstance(result, Tracked):
-                    CACHE.put(keys[row], result, result.footage.nbytes, self.cache_size * 2**20)
+        groups = in_parallel(work, [(group,) for group in neighbours(todo)], n_jobs=self.n_jobs)
+        results = (pair for group in groups for pair in group.items())
+        for row, result in with_progress(results, len(todo), progress):
+            done[row] = result
+            if row in keys and isinstance(result, Tracked):
+                CACHE.put(keys[row], result, result.footage.nbytes, self.cache_size * 2**20)
         return dict(sorted(done.items()))
 
     def _tracker(self, detector: Any) -> Tracker:
