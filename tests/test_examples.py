@@ -102,12 +102,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_code_in_the_docs(page, run, tmp_path):
     """Pages speak of `clips`, `new.mp4` and recordings of a list. CI runs the set-up commands."""
-    said = make_talking_faces(n_words=5, n_speakers=1, n_takes=3, random_state=0).data
-    for name, takes in {"list": [*said[::3], *said[1::3]], "today": said[2::3]}.items():
+    said = make_talking_faces(n_words=6, n_speakers=1, n_takes=3, random_state=0).data
+    lists = {"list": [*said[:15:3], *said[1:15:3]], "today": said[2:15:3], "again": said[[8, 15]]}
+    for name, takes in lists.items():
         write_video(with_pauses(takes), tmp_path / f"{name}.mp4")
     faces = make_talking_faces(n_words=3, n_speakers=2, n_takes=3, folder=tmp_path, random_state=0)
     (tmp_path / "new.mp4").write_bytes(Path(faces.data[0]).read_bytes())
     (tmp_path / "frontal").rename(tmp_path / "clips")
+    (tmp_path / "said.csv").write_text(
+        "path,transcript\n"
+        + "".join(f"{p},{p.parent.name}\n" for p in tmp_path.glob("clips/*/*/*"))
+    )
     run(sys.executable, "-c", "\n".join(blocks(page, "python")))
     for commands in blocks(page, "bash"):
         if not commands.startswith("python3 -m venv"):

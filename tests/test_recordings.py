@@ -282,9 +282,47 @@ def test_commands_take_one_recording_and_its_list(run, words, tmp_path):
     assert "overwritten" in run("train", *listed, "-o", video)[2]
     (labels := tmp_path / "l.txt").write_text("mama")
     assert "overwritten" in run("train", video, "--labels", labels, "-o", labels)[2]
-    assert run("train", *listed, "-o", model)[1].startswith("Found 5 takes by the sound.")
+    assert run("train", *listed, "-o", model)[1].startswith(
+        "Found 1 reading of 5 phrases, by the sound."
+    )
     assert "New: sofa" in run("adapt", model, other, "--labels", "sofa,mama", "-o", better)[1]
     assert run("transcribe", better, other)[1].split()[2::3] == ["sofa", "mama"]
+
+
+def test_ordinary_mistakes_at_the_command_line_are_named(run, words, face, tmp_path):
+    video, model, takes, labels = (tmp_path / n for n in ("a.mp4", "m", "t.csv", "l.txt"))
+    write_video(joined(words.data[[*range(0, 36, 6), *range(1, 36, 6)]]), video)
+    write_video(face, tmp_path / "face.mp4")
+    said = words.target[::6].tolist()
+    labels.write_text(", ".join(said))
+
+    def error(*arguments):
+        status, _, message = run(*arguments)
+        assert status == 1 and message.count("error:") == 1
+        return message
+
+    train = "train", video, "-o", model, "--labels"
+    assert "one phrase a line" in error(*train, labels)
+    assert "l.txt for that file" in error(*train, tmp_path / "l")
+    assert "List every phrase" in error(*train, ",".join(said[:4]), "--cropped")
+    assert "--cropped" in error(*train, ",".join(said))
+    assert run(*train, ",".join(said), "--cropped")[0] == 0
+    assert "sklip transcribe" in error("predict", model, video)
+    assert "reader first" in error("transcribe", video, model)
+    assert "whole face" in error("transcribe", model, tmp_path / "face.mp4")
+    backwards = run("adapt", model, video, "--labels", ",".join(said[::-1]), "-o", tmp_path / "n")
+    assert "read 0 of 12" in backwards[1] and "their order" in backwards[2]
+
+    assert [run("split", video, "--cropped", "-o", takes)[0] for _ in range(2)] == [0, 0]
+    takes.write_text(mended := takes.read_text().replace(",,", ",x,"))
+    assert mended.count(",x,") == 12
+    assert "by hand" in error("split", video, "--cropped", "-o", takes)
+    assert takes.read_text() == mended
+    assert "Leave out --labels" in error("train", takes, "--labels", "a,b", "-o", model)
+    with pytest.raises(ValueError, match="more takes"):
+        sklip.adapt(sklip.load(model), [video], ["mama"])
+    with pytest.warns(UserWarning, match="no mouth was seen"):
+        assert sklip.transcribe(sklip.load(model), [np.zeros((30, 48, 64), np.uint8)]) == [[]]
 
 
 def test_from_a_list_to_subtitles_at_the_command_line(run, words, tmp_path):

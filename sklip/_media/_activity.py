@@ -154,6 +154,7 @@ def several_takes(clip: Cell, *, strict: bool = True) -> SklipError | None:
     )
 
 
-def check_single_takes(cells: Sequence[Cell]) -> None:
-    """Refuse, all at once, the training clips that hold several takes."""
-    raise_all({row: e for row, cell in enumerate(cells) if (e := several_takes(cell))}, cells)
+def check_single_takes(cells: Sequence[Cell], remedy: str = "") -> None:
+    """Refuse, all at once, the clips that hold several takes."""
+    errors = {row: error for row, cell in enumerate(cells) if (error := several_takes(cell))}
+    raise_all({row: SklipError(e.cause, remedy or e.remedy) for row, e in errors.items()}, cells)

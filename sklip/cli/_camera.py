@@ -70,6 +70,7 @@ def record(options: Namespace) -> int:
         raise SklipError(f"{odd[0]!r} cannot name a folder.", "Leave out its punctuation.")
     mouths = MouthROITransformer(None if options.cropped else "auto")
     with frames(options) as shots:
+        next(shots, None)  # A camera that fails should say so before any prompt.
         for label in labels * options.takes:
             while True:
                 print(f"Say: {printable(label)}", flush=True)

@@ -3,6 +3,7 @@
 import re
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,18 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 import sklip
-from sklip._media import VIDEO_SUFFIXES
-from sklip._utils import Array, fitted_parts, in_parallel
-from sklip.cli._inputs import check_output, grammar_of, jobs_for, listed, open_reader, with_rate
-from sklip.cli._reporting import printable, report, worded
+from sklip._stream import Clip
+from sklip._utils import Array, fitted_parts, fold, in_parallel
+from sklip.cli._inputs import (
+    check_output,
+    grammar_of,
+    is_video,
+    jobs_for,
+    listed,
+    open_reader,
+    with_rate,
+)
+from sklip.cli._reporting import counted, printable, report, worded
 from sklip.datasets import find_clips
 from sklip.exceptions import SklipError
 from sklip.roi import MouthROITransformer
@@ -27,21 +36,21 @@ _CONFUSIONS = 5  # pairs of phrases that are named
 
 def _takes(options: Namespace) -> Bunch:
     """Return the takes in a recording of a list."""
+    root = Path(options.folder)
+    if root.suffix.lower() == ".csv" or (root.is_dir() and find_clips(root) != [root]):
+        raise SklipError("it is not one recording.", "Leave out --labels.", source=root)
     recording, labels = with_rate(options.folder, options.rate), listed(options.labels)
     takes = sklip.datasets.split_takes(recording, labels, cropped=options.cropped)
-    print(f"Found {len(takes.data)} takes by the {takes.by}.", flush=True)
+    readings = counted(len(takes.data) // len(labels), "reading")
+    print(f"Found {readings} of {counted(len(labels), 'phrase')}, by the {takes.by}.", flush=True)
     unknown = dict.fromkeys(("groups", "splits", "sittings"))
     return Bunch(data=takes.data, target=takes.target, transcripts=options.sentences, **unknown)
-
-
-def _is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _corpus(options: Namespace) -> Bunch:
     if options.labels:
         return _takes(options)
-    if _is_video(Path(options.folder)):
+    if is_video(options.folder):
         remedy = "List the phrases in it with --labels."
         raise SklipError("it is one video.", remedy, source=options.folder)
     corpus = sklip.datasets.load_folder(options.folder, rate=options.rate)
@@ -77,15 +86,25 @@ def _rows(corpus: Bunch, keep: Array) -> Bunch:
     return Bunch(**corpus | {name: v if v is None else v[keep] for name, v in columns.items()})
 
 
+def _with_times(problems: dict[int, SklipError], clips: Any) -> Iterator[SklipError]:
+    """Yield the errors of rows, and say which take of its file each is about."""
+    for row, problem in problems.items():
+        if isinstance(clip := clips[row], Clip) and clip.end:
+            problem.source = f"{clip}, {clip.start:g} s to {clip.end:g} s"
+        yield problem
+
+
 def _cropped(corpus: Bunch, reader: Pipeline, skip_bad: bool) -> Bunch:
     """Return the corpus as mouth crops. Name every bad clip, and then stop or leave them out."""
     crops, problems = reader[0].screen(corpus.data, words=not corpus.transcripts)
-    for problem in problems.values():
+    if len(problems) == len(crops) and len({p.source for p in problems.values()}) == 1:
+        raise problems[0]  # All the takes of a recording fail for one reason.
+    for problem in _with_times(problems, corpus.data):
         report(problem, "skipped" if skip_bad else "error")
     if problems and not (skip_bad and len(problems) < len(crops)):
         raise SklipError(
             f"{len(problems)} of {len(crops)} clips cannot be used.",
-            "Mend them." if skip_bad else "Mend them, or pass --skip-bad to go on without them.",
+            "Mend them" + ", or pass --skip-bad to go on" * (len(problems) < len(crops)) + ".",
         )
     kept = _rows(Bunch(**corpus | {"data": crops}), ~np.isin(range(len(crops)), [*problems]))
     if not corpus.transcripts and (lost := sorted({*corpus.target.tolist()} - {*kept.target})):
@@ -126,10 +145,25 @@ def adapt(options: Namespace) -> int:
     corpus = _corpus(options)
     adapted = sklip.adapt(reader, corpus.data, corpus.target)
     sklip.save(adapted, options.output)
-    print(f"Learned from {len(corpus.data)} clips, and saved to {printable(options.output)}.")
+    clips = counted(len(corpus.data), "clip")
+    print(f"Learned from {clips}, and saved to {printable(options.output)}.")
+    _compare_labels(reader, corpus)
     if new := sorted({*getattr(adapted, "classes_", ())} - {*getattr(reader, "classes_", ())}):
         print(printable(f"New: {', '.join(map(str, new))}"))
     return 0
+
+
+def _compare_labels(reader: Any, corpus: Bunch) -> None:
+    """Say what a word reader made of the clips before it learned from them."""
+    spelt = {fold(str(label)): label for label in getattr(reader, "classes_", ())}
+    known = np.array([fold(str(label)) in spelt for label in corpus.target])
+    if not known.any():
+        return
+    labels = [spelt[fold(str(label))] for label in corpus.target[known]]
+    right = np.sum(reader.predict(corpus.data[known]) == labels)
+    print(f"Before, it read {right} of {counted(len(labels), 'clip')} as labelled.")
+    if len(labels) > 2 and right < len(labels) / 2:
+        report("if it read these phrases well before, check the labels and their order.", "warning")
 
 
 def _is_split(corpus: Bunch) -> bool:
@@ -147,9 +181,10 @@ def _protocol(corpus: Bunch) -> tuple[str, Array]:
         return f"leave one sitting out, over {len(set(corpus.sittings))} sittings", corpus.sittings
     order = np.random.default_rng(0).permutation(len(corpus.target))
     if not corpus.transcripts:
-        if np.unique(corpus.target, return_counts=True)[1].min() < 2:
+        if lone := [word for word, n in Counter(corpus.target.tolist()).items() if n < 2]:
             raise SklipError(
-                "a word has only one clip, so it cannot be held out.", "Film each at least twice."
+                f"there is only one clip of {lone}, so none can be held out.",
+                "Film each at least twice.",
             )
         order = order[np.argsort(corpus.target[order], kind="stable")]
     folds = np.char.add("fold ", (1 + np.argsort(order) % _FOLDS).astype(str))
@@ -198,13 +233,13 @@ def _mouths(options: Namespace) -> MouthROITransformer:
 def check(options: Namespace) -> int:
     """Name every clip that `train` would refuse, and any fault in their labels."""
     root, sentences = Path(options.folder), options.sentences
-    clips: list[Any] = find_clips(root) if root.is_dir() else [root] * _is_video(root)
+    clips: list[Any] = find_clips(root) if root.is_dir() else [root] * is_video(root)
     if options.labels or not clips or any(root not in (clip, clip.parent) for clip in clips):
         corpus = _corpus(options)
         clips, sentences = [c for c in corpus.data.ravel() if c is not None], corpus.transcripts
     clips = [with_rate(clip, options.rate) for clip in clips]
     problems = _reader(options, clips, sentences)[0].screen(clips, words=not sentences)[1]
-    for problem in problems.values():
+    for problem in _with_times(problems, clips):
         print(worded(problem))
     print(f"{len(clips) - len(problems)} of {len(clips)} clips can be used.")
     return int(bool(problems))

@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import sklip
-from sklip._media import is_array_file
+from sklip._media import VIDEO_SUFFIXES, check_file, is_array_file
 from sklip._stream import Clip
 from sklip.exceptions import MissingFileError, ReadError, SklipError
 from sklip.hmm import Grammar
 
 _MANY_CLIPS, _MANY_BYTES = 100, 20e6  # that take about five seconds to track
+
+
+def is_video(path: Any) -> bool:
+    return Path(path).suffix.lower() in VIDEO_SUFFIXES
 
 
 def with_rate(path: Any, rate: float | None) -> Any:
@@ -32,7 +36,11 @@ def check_output(path: str, *inputs: str) -> None:
 
 def open_reader(options: Namespace) -> Any:
     """Return the saved reader, and take its rate for folders of frames unless one is given."""
-    reader = sklip.load(options.model)
+    try:
+        reader = sklip.load(options.model)
+    except ReadError as error:
+        error.remedy = "Give the saved reader first." if is_video(options.model) else error.remedy
+        raise
     reader = getattr(reader, "best_estimator_", reader)
     if not hasattr(reader, "predict"):
         raise SklipError(
@@ -51,6 +59,7 @@ def open_reader(options: Namespace) -> Any:
 
 
 def _lines(path: str) -> list[str]:
+    check_file(path)
     try:
         return [
             line.strip() for line in Path(path).read_text("utf-8-sig").splitlines() if line.strip()
@@ -61,8 +70,12 @@ def _lines(path: str) -> list[str]:
 
 def listed(text: str) -> list[str]:
     """Return the labels in a file, one a line, or in the text itself, between commas."""
+    if os.path.isfile(f"{text}.txt") and not os.path.isfile(text):
+        raise SklipError(f"{text!r} would be the one phrase.", f"Give {text}.txt for that file.")
     if text.lower().endswith(".txt") or os.path.isfile(text):
-        return _lines(text)
+        if len(lines := _lines(text)) == 1 and lines[0].count(",") > 1:
+            raise SklipError("it has one line, with commas.", "Put one phrase a line.", source=text)
+        return lines
     return [label.strip() for label in text.split(",") if label.strip()]
 
 

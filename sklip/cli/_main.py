@@ -23,6 +23,7 @@ _HOMES = {
     "record": "_camera",
 }
 _GRAMMAR = "a file of sentences, or of slots such as left|right, one a line"
+_CAMERA = "its number (default: 0)"
 _FORMS = ("text", "json", "csv", "srt", "vtt")
 _LABELS = "the phrases in order, between commas, or a file with one a line"
 _CLIPS = "a tree of label/clip or speaker/label/clip, a CSV manifest, or a video"
@@ -86,7 +87,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("files", metavar="FILE", nargs="+")
     predict.add_argument("--format", choices=["text", "json", "csv"], default="text")
     predict.add_argument(
-        "--top", type=_count, metavar="N", help="add the N likeliest words, with their confidence"
+        "--top", type=_count, metavar="N", help="add the N likeliest answers, with their confidence"
     )
     predict.add_argument("--grammar", help=_GRAMMAR)
     for form in ("json", "csv"):
@@ -113,7 +114,7 @@ def _parser() -> argparse.ArgumentParser:
 def _add_recordings(commands: Any, common: Any, mouths: Any) -> None:
     split = commands.add_parser("split", parents=[mouths], help="find the takes in a recording")
     split.add_argument("file", metavar="VIDEO")
-    split.add_argument("--labels", required=True, metavar="LIST", help=_LABELS)
+    split.add_argument("--labels", metavar="LIST", help=f"{_LABELS} (default: leave them blank)")
     split.add_argument("-o", "--output", required=True, metavar="MANIFEST")
     split.add_argument("--draw", metavar="IMAGE", help="also draw the cuts")
     saved = argparse.ArgumentParser(add_help=False, parents=[common])
@@ -132,12 +133,12 @@ def _add_recordings(commands: Any, common: Any, mouths: Any) -> None:
     live.add_argument("--json", action="store_true", help="print a JSON line for each word")
     source = live.add_mutually_exclusive_group()
     source.add_argument("file", metavar="FILE", nargs="?", help="play this in a camera's place")
-    source.add_argument("--camera", type=int, default=0, metavar="N")
+    source.add_argument("--camera", type=int, default=0, metavar="N", help=_CAMERA)
     record = commands.add_parser("record", parents=[mouths], help="film takes of each phrase")
     record.add_argument("folder", metavar="FOLDER")
     record.add_argument("--labels", required=True, metavar="LIST", help=_LABELS)
-    record.add_argument("--takes", type=_count, default=1, metavar="N")
-    record.add_argument("--camera", type=int, default=0, metavar="N")
+    record.add_argument("--takes", type=_count, default=1, metavar="N", help="of each phrase")
+    record.add_argument("--camera", type=int, default=0, metavar="N", help=_CAMERA)
     record.add_argument("-y", "--yes", action="store_true", help="keep each take without asking")
     record.set_defaults(file=None)
 

@@ -28,6 +28,9 @@ def _readings(reader: Any, clips: list[Any], top: int | None) -> list[Any]:
                 order = np.argsort(-row, kind="stable")[:top]
                 reading["confidence"] = row.max().item()
                 reading["top"] = list(zip(last.classes_[order].tolist(), row[order].tolist()))
+        elif top:
+            for reading, sentences in zip(found, last.n_best(X, top)):
+                reading["top"] = [(words, round(share, 4)) for words, share in sentences]
         return found
     except SklipError as error:
         return [error] if len(clips) == 1 else [_readings(reader, [c], top)[0] for c in clips]
@@ -36,7 +39,8 @@ def _readings(reader: Any, clips: list[Any], top: int | None) -> list[Any]:
 def predict(options: Namespace) -> int:
     """Print a line for each file."""
     reader, failed = open_reader(options), False
-    if options.top and not hasattr(reader, "predict_proba"):
+    last = reader[-1] if isinstance(reader, Pipeline) else reader
+    if options.top and not (hasattr(last, "predict_proba") or hasattr(last, "n_best")):
         raise SklipError(
             "this reader gives no probabilities.", "Leave out --top.", source=options.model
         )
@@ -47,7 +51,7 @@ def predict(options: Namespace) -> int:
         )
     top = options.top or (0 if options.format == "json" else None)
     if options.format == "csv":
-        ranked = range(1, min(top, len(reader.classes_)) + 1) if top else ()
+        ranked = range(1, min(top, len(getattr(reader, "classes_", range(top)))) + 1) if top else ()
         print_row(
             [
                 "file",

@@ -46,3 +46,8 @@ def spreadsheet_text(cell: object) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
     text = printable(cell)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def counted(n: int, noun: str) -> str:
+    """Return a number with its noun."""
+    return f"{n} {noun}{'s' * (n != 1)}"

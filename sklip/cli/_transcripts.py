@@ -2,6 +2,7 @@
 
 import contextlib
 import html
+import io
 import json
 import os
 from argparse import Namespace
@@ -14,7 +15,8 @@ import sklip
 from sklip._media import sound_of
 from sklip._stream import Detection, as_clip
 from sklip.cli._inputs import check_output, listed, open_reader, with_rate
-from sklip.cli._reporting import print_row, printable
+from sklip.cli._reporting import counted, print_row, printable, report
+from sklip.exceptions import SklipError
 
 _BREAK, _MOST_WORDS = 0.35, 8  # seconds of pause, and words, that end a line
 
@@ -66,6 +68,8 @@ def transcribe(options: Namespace) -> int:
     reader = open_reader(options)
     clip = with_rate(options.file, options.rate)
     words = sklip.transcribe(reader, [clip], keep=options.keep, verbose=not options.quiet)[0]
+    if not words and not options.quiet:
+        report("no known phrase was found. A higher --keep lets more pass.", "warning")
     lines = [[word] for word in words] if is_classifier(reader) else phrases(words)
     with contextlib.ExitStack() as stack:
         if options.output:
@@ -77,19 +81,27 @@ def transcribe(options: Namespace) -> int:
 
 def split(options: Namespace) -> int:
     """Write a manifest of the takes in a recording."""
-    check_output(options.output, options.file, options.labels)
-    clip, labels = with_rate(options.file, options.rate), listed(options.labels)
+    check_output(options.output, options.file, options.labels or "")
+    clip, output = with_rate(options.file, options.rate), Path(options.output)
+    labels = listed(options.labels) if options.labels else None
     takes = sklip.datasets.split_takes(clip, labels, cropped=options.cropped)
-    path = os.path.relpath(os.path.realpath(options.file), Path(options.output).resolve().parent)
-    with open(options.output, "w", encoding="utf-8") as file, contextlib.redirect_stdout(file):
+    names = [""] * len(takes.data) if labels is None else takes.target
+    path = Path(os.path.relpath(os.path.realpath(options.file), output.resolve().parent))
+    with contextlib.redirect_stdout(io.StringIO()) as table:
         print_row(["path", "label", "start", "end"])
-        for label, (start, end) in zip(takes.target, takes.times.tolist()):
-            print_row([Path(path).as_posix(), label, start, end])
-    print(
-        f"Found {len(takes.data)} takes by the {takes.by}, and saved {printable(options.output)}."
-    )
+        for label, (start, end) in zip(names, takes.times.tolist()):
+            print_row([path.as_posix(), label, start, end])
+    manifest = table.getvalue().encode()
+    if output.is_file() and output.read_bytes() not in (manifest, b""):
+        raise SklipError(
+            "it holds other takes, which may have been mended by hand.",
+            "Delete it, or give another output.",
+            source=output,
+        )
+    output.write_bytes(manifest)
+    print(f"Found {counted(len(names), 'take')} by the {takes.by}, and saved {printable(output)}.")
     if options.draw:
-        words = [Detection(label, a, b, 1.0) for label, (a, b) in zip(takes.target, takes.times)]
+        words = [Detection(label, a, b, 1.0) for label, (a, b) in zip(names, takes.times)]
         sklip.plotting.TimelineDisplay(words, sound_of(as_clip(clip))).plot().figure_.savefig(
             options.draw
         )

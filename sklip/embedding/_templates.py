@@ -127,6 +127,7 @@ class TemplateClassifier(StreamClassifier):
         """Add takes in place, of known words or of new ones. Any few will do, fitted or not."""
         fitted = hasattr(self, "classes_")
         clips = self._clips(X, reset=not fitted)
+        check_single_takes(clips)
         takes, given = [*map(_speech, clips)], check_targets(y, clips, self)
         if not fitted:
             classes, labels = np.unique(given, return_inverse=True)

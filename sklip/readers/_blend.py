@@ -11,6 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from sklip._media import check_single_takes
 from sklip._stream import (
+    Stream,
     Utterances,
     as_column,
     check_targets,
@@ -28,6 +29,7 @@ from sklip.readers._pipelines import last_step
 from sklip.readers._spotting import phrase_within
 
 _REPEATS = 10  # the most, of a clip that stands for its weight
+_RECORDING = 10.0  # seconds, past which a clip of many bursts is no phrase amid other movement
 _SPREAD_CLIPS = 100  # that are enough to measure the spread of a member's scores
 
 
@@ -131,6 +133,7 @@ class BlendClassifier(StreamClassifier):
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
         """Give the members that hold templates a few more clips, in place, of any words."""
         table = validate_streams(self, X, reset=False)
+        check_single_takes(list(table[:, 0]))
         classes, y = joined_classes(self.classes_, check_targets(y, list(table[:, 0]), self))
         if not any(map(_has_templates, self.named_estimators_.values())):
             raise TypeError("No member is a TemplateClassifier, or ends in one. Add one.")
@@ -194,7 +197,12 @@ class BlendClassifier(StreamClassifier):
         return first / self.rarest_ + last * (1 - 1 / self.rarest_)
 
     def _logits(self, X: Utterances) -> Array:
-        table = self.phrases(validate_streams(self, X, reset=False))
+        table = validate_streams(self, X, reset=False)
+        long = [
+            c if isinstance(c, Stream) and c.duration > _RECORDING else None for c in table[:, 0]
+        ]
+        check_single_takes(long, "Read it with sklip.transcribe, or `sklip transcribe`.")
+        table = self.phrases(table)
         scores = np.zeros((len(self.scales_), len(table), len(self.classes_)))
         unknown = np.zeros((len(scores), len(self.classes_)), bool)
         for own, lacks, (name, weight) in zip(scores, unknown, self.weights_.items()):

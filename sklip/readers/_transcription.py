@@ -1,6 +1,7 @@
 """Reading words from frames as they arrive. A file is frames that arrive at once."""
 
 import functools
+import warnings
 from collections import deque
 from numbers import Real
 from typing import Any
@@ -22,6 +23,7 @@ from sklip._stream import (
     check_present,
     iter_cells,
     single_column,
+    source_of,
 )
 from sklip._utils import Array, frozen, with_progress
 from sklip.dsp import at_rate
@@ -60,7 +62,7 @@ class Transcriber:
 
     def forget(self) -> None:
         """Be ready for another recording."""
-        self._mouths, self._seen = self._roi.follower(), -np.inf
+        self._mouths, self._seen, self.n_crops = self._roi.follower(), -np.inf, 0
         self._restart()
 
     def warm_up(self) -> None:
@@ -125,6 +127,7 @@ class Transcriber:
             )
             self._n_ticks += 1
         self._crops.append((time, crop))
+        self.n_crops += 1
         while self._crops[0][0] < time - _KEPT:
             self._crops.popleft()
 
@@ -220,4 +223,11 @@ def _words(reader: Any, keep: float | None, verbose: int, cell: Stream | Clip) -
     frames = with_progress(video, video.count(), "Reading") if verbose else video
     with one_opencv_thread():
         found = [word for frame in frames for word in transcriber.push(frame)]
-        return found + transcriber.close()
+        found += transcriber.close()
+    if not transcriber.n_crops:
+        warnings.warn(
+            f"{source_of(cell) or 'A recording'}: no mouth was seen in any frame. If it shows only"
+            " a mouth, it needs a reader that was trained on cropped clips.",
+            stacklevel=2,
+        )
+    return found

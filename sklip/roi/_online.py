@@ -8,7 +8,7 @@ import numpy as np
 from sklip._media import DAMAGED, Frame
 from sklip._utils import Array
 from sklip.dsp import resize
-from sklip.roi.detectors import one_opencv_thread
+from sklip.roi.detectors import check_mouth_only, one_opencv_thread
 from sklip.roi.tracking import PROFILE_YAW, TALKING, Follower, Tracker, lip_movement, mouth_region
 
 _RIVALS = 2  # other faces that are followed until someone talks
@@ -35,6 +35,9 @@ class MouthFollower:
         self._times.append(frame.time)
         if tracker.detector is None:
             crop = resize(frame.grey, tracker.size)
+            if not self._searched and crop.std() > 8:
+                check_mouth_only(frame)
+                self._searched = True
             usable = crop.std() > _BLANK and frame.damage(slice(None), slice(None)) <= DAMAGED
             return [(frame.time, crop if usable else None)]
         if (frame.height, frame.width) != self._shape:

@@ -3,13 +3,22 @@
 from collections.abc import Iterable
 
 from sklip._media import Frame
-from sklip.exceptions import ModelsUnavailableError
+from sklip.exceptions import ModelsUnavailableError, WholeFaceError
 from sklip.roi.detectors._blazeface import BlazeFaceDetector
 from sklip.roi.detectors._cascade import frontal_faces
 from sklip.roi.detectors._face import Face
 from sklip.roi.detectors._models import cascade_problem, model_folder
 
 _SMALLEST = 100  # pixels: a lower frame has no room for a face with lips to read
+
+
+def check_mouth_only(frame: Frame) -> None:
+    """Refuse a frame that shows a whole face."""
+    if shows_whole_face(frame):
+        raise WholeFaceError(
+            "it shows a whole face, where only a mouth was expected.",
+            "Train with a detector, as presets do without cropped=True, or give mouths.",
+        )
 
 
 def shows_whole_face(frame: Frame) -> bool:

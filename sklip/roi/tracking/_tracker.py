@@ -10,9 +10,9 @@ from sklip._media import DAMAGED, Footage, Frame, Opener, Video, open_video, rea
 from sklip._stream import DEFAULT_RATE, NO_SPEECH, Cell, Clip, Stream
 from sklip._utils import Array
 from sklip.dsp import bridged, resize, steady_rate
-from sklip.exceptions import HiddenMouthError, NoFaceError, ReadError, WholeFaceError
+from sklip.exceptions import HiddenMouthError, NoFaceError, ReadError
 from sklip.roi._locator import locate, steadied, unpacked
-from sklip.roi.detectors import FaceDetector, one_opencv_thread, shows_whole_face
+from sklip.roi.detectors import FaceDetector, check_mouth_only, one_opencv_thread
 from sklip.roi.tracking._follower import Follower
 from sklip.roi.tracking._screening import (
     STILL,
@@ -142,11 +142,8 @@ class Tracker:
             if frame.index == 0 and self.locator is not None and frame.width >= 1.5 * size[1]:
                 size = size[0] * 3 // 2, size[1] * 3 // 2
             image = resize(frame.grey, size)
-            if not looked and (looked := image.std() > 8) and shows_whole_face(frame):
-                raise WholeFaceError(
-                    "it shows a whole face, where only a mouth was expected.",
-                    "Train with a detector, as presets do without cropped=True, or give mouths.",
-                )
+            if not looked and (looked := image.std() > 8):
+                check_mouth_only(frame)
             return image
 
         footage, damaged = read_footage(video, picture)
