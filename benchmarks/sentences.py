@@ -7,6 +7,7 @@ them, and says how to make it.
 
 import sys
 import time
+import warnings
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -24,6 +25,7 @@ STRANGERS = ("s2", "s3", "s30", "s31") if TUNING else ("s4", "s5", "s32", "s33",
 
 
 def fitted(method, clips, y, seed=0):
+    warnings.filterwarnings("ignore", "The grammar's words")
     reader = sklip.make_sentence_reader(method, grammar=GRID_GRAMMAR)[1:]
     for network in reader[-1].emissions[1:]:
         network.set_params(random_state=seed)

@@ -448,3 +448,35 @@ def test_a_grammar_file_binds_the_answers(run, sentences, tmp_path):
         (tmp_path / "g.txt").write_text(text)
         out = run("predict", tmp_path / "m", tmp_path / "a.mp4", "--grammar", tmp_path / "g.txt")[1]
         assert out.endswith("\tmia mia\n")
+
+
+def test_slow_drift_leaves_the_scores_of_a_long_clip_alone():
+    said = make_talking_faces(n_speakers=1, n_takes=4, mouths=True, random_state=0)
+    model = sklip.MultiStreamHMMRecognizer(rate=50, emissions=sklip.PerceptronEmissions())
+    network = model.fit(said.data, said.target).emissions_[0]
+    frames, states = np.vstack(said.data), np.arange(model.topology_.n_states)
+    blot = np.random.default_rng(0).uniform(-0.5, 0.5, (12, 16)).repeat(4, 0).repeat(4, 1)
+    drifting = frames * (1 + np.linspace(-1, 1, len(frames))[:, None, None] * blot) / 1.5
+    times = np.arange(1, len(frames) / 25 - 1, 0.02)
+    steady, found = (
+        network.log_likelihoods(network.check([Stream(np.uint8(f), 25)])[0], times, states)
+        for f in (frames / 1.5, drifting)
+    )
+    assert np.abs(found - steady).mean() < 0.1 * steady.std()
+
+
+def test_a_strange_pause_is_not_read_as_another_sentence():
+    rng = np.random.default_rng(0)
+    sounds = dict(zip("abcd", rng.normal(0, 3, (4, 8))))
+    rest, hum = np.zeros((6, 8)), rng.normal(0, 5, (60, 8))
+
+    def clip(*parts):
+        parts = [np.tile(sounds[p], (10, 1)) if isinstance(p, str) else p for p in parts]
+        frames = np.vstack([rest, *parts, rest])
+        return Stream(frames + rng.normal(0, 0.5, frames.shape), 25, speech=(0, len(frames) / 25))
+
+    said = ["a c", "a d", "b c", "b d"] * 4
+    model = sklip.MultiStreamHMMRecognizer(grammar=[["a", "b"], ["c", "d"]])
+    model.fit([clip(*sentence.split()) for sentence in said], said)
+    clips = [clip(hum, rest, "b", "d"), clip("a", "c", *[rest] * 8, "b", "d")]
+    assert model.predict(clips).tolist() == ["b d", "a c b d"]

@@ -20,6 +20,7 @@ from sklip._media._cells import (
     mono,
     sound_of,
     spoken,
+    without_drift,
 )
 from sklip._media._container import read_audio
 from sklip._media._download import cache_folder, download, write_problem

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from sklip._media._arrays import is_array_file, read_array
 from sklip._media._container import sound_in
@@ -14,6 +15,7 @@ from sklip.dsp import MFCC_RATE, as_grey, loud_span, mfcc, speech_span
 from sklip.exceptions import SklipError
 
 _LOWEST_SAMPLE_RATE = 2000
+_LONG, _SENTENCE = 10.0, 2.0  # seconds of speech from which its mean is taken over so many
 
 
 def loaded(cell: Stream | Clip) -> Stream | Clip:
@@ -72,6 +74,14 @@ def in_seconds(span: slice, rate: float) -> tuple[float, float]:
 def centred(frames: Array, span: slice) -> Array:
     """Subtract the mean of the spoken frames, which pauses around them do not change."""
     return frames - frames[span].mean(axis=0, dtype=np.float32)
+
+
+def without_drift(frames: Array, span: slice, rate: float) -> Array:
+    """Return `centred` frames. Over a long time light and pose drift, so the mean then moves."""
+    frames = centred(frames, span)
+    if span.stop - span.start > _LONG * rate:
+        frames -= uniform_filter1d(frames, round(_SENTENCE * rate), axis=0, mode="mirror")
+    return frames
 
 
 def spoken(stream: Stream) -> slice:

@@ -35,9 +35,9 @@ def thumbnails(frames: Array, shape: tuple[int, int]) -> Array:
         The mean of each block, in the unit of the pixels.
     """
     rows, columns = map(_averager, frames.shape[1:], shape)
-    step = max(1, 2**14 // frames[0].size)  # frames that stay in the processor's cache
+    step = max(1, 2**16 // frames[0].size)  # frames that stay in the processor's cache
     pieces = (frames[i : i + step].astype("f") for i in range(0, len(frames), step))
-    return np.concatenate([rows.T @ (piece @ columns) for piece in pieces])
+    return np.concatenate([rows.T @ piece @ columns for piece in pieces])
 
 
 def _coarse(frames: Array) -> Array:

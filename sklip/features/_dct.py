@@ -6,10 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import uniform_filter1d
 from sklearn.utils import check_scalar
 
-from sklip._media import centred, grey_clip, spoken
+from sklip._media import grey_clip, spoken, without_drift
 from sklip._stream import (
     Stream,
     Utterances,
@@ -25,10 +24,9 @@ from sklip.dsp import dct_coefficients, sample, splice, ticks
 from sklip.exceptions import SklipError
 from sklip.features._encoder import LipEncoder
 from sklip.features._lda import SupervisedProjection, projection
-from sklip.hmm import LONG, frame_classes, split_transcripts
+from sklip.hmm import frame_classes, split_transcripts
 
 _FEW, _FEW_SHRINKAGE = 16, 0.2  # examples a word; and the least shrinkage for so few
-_SENTENCE = 3.0  # seconds over which the mean of a long clip is taken
 _ENERGY_CLIPS = 200  # that are enough to rank the DCT coefficients
 _ENERGY_FRAMES = 2000  # of each, likewise
 
@@ -178,9 +176,7 @@ class DCTLDAMLLT(SupervisedProjection):
         if self.encoder_ is not None:
             return self.encoder_.transform([clip])[0, 0]
         span = spoken(clip)
-        frames = centred(dct_coefficients(clip.frames, self.coefficients_), span)
-        if span.stop - span.start > LONG * clip.rate:  # Over minutes, the light and the pose drift.
-            frames -= uniform_filter1d(frames, round(_SENTENCE * clip.rate), axis=0, mode="mirror")
+        frames = without_drift(dct_coefficients(clip.frames, self.coefficients_), span, clip.rate)
         if self.normalize:
             frames /= frames[span].std() + 1e-3
         return clip.replace(frames=frozen(frames))

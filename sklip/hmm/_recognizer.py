@@ -34,6 +34,7 @@ from sklip.hmm.decoding import (
 
 #: How well known words fit, from 0 for the median other word to 1 for the best states of all.
 _SENTENCES = Familiarity(0.96, 0.07)
+_MADE_UP = 0.35  # by how much worse than the best sentence of its clip one must fit
 _COUNTED = 2.0  # frames a second that count towards a word's confidence
 _REPEATED = 1.4  # times the length of a grammar's longest sentence, from which a clip holds several
 
@@ -144,14 +145,14 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
             return super().align(X, y)
         if self.keep is not None:
             return [[Word(*word[:3]) for word in words] for words in self.detect(X)]
-        return [[w for w in self._read(*pair) if w.word != NONE] for pair in self._with_graphs(X)]
+        return [[w for w in self._said(*pair) if w.word != NONE] for pair in self._with_graphs(X)]
 
     def detect(self, X: Utterances, *, keep: float | None = None) -> list[list[Detection]]:
         """Return each clip's words with times and confidence. ``keep`` replaces the setting."""
         least, out = 1 - (keep if keep is not None else 1 if self.keep is None else self.keep), []
         check_scalar(least, "1 - keep", Real, min_val=0, max_val=1)
         for row, graph in self._with_graphs(X):
-            judged = self._judged(row, graph) if row.present else []
+            judged = self._judged(row, graph, self._said(row, graph)) if row.present else []
             fits = np.array([fit for _, fit in judged])
             if judged:
                 # The words of a sentence stand or fall together. In a loop, neighbours count less.
@@ -199,10 +200,24 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
     def _read(self, row: Utterance, graph: Graph) -> list[Word]:
         return self._decode(row.with_frames(graph.least_frames), graph) if row.present else []
 
-    def _judged(self, row: Utterance, graph: Graph) -> list[tuple[Detection, float]]:
+    def _said(self, row: Utterance, graph: Graph) -> list[Word]:
+        """Return the words, less any sentence that was only made up to fill a strange pause."""
+        words, grammar = self._read(row, graph), self._grammar()
+        if grammar.is_open:
+            return words
+        numbers = np.array(grammar.sentence_numbers([w.word for w in words], self.vocabulary_))
+        if not numbers.any():
+            return words
+        fits = [fit for _, fit in self._judged(row, graph, words)]
+        means = np.bincount(numbers, fits) / np.bincount(numbers)
+        return list(itertools.compress(words, means[numbers] >= means.max() - _MADE_UP))
+
+    def _judged(
+        self, row: Utterance, graph: Graph, words: list[Word]
+    ) -> list[tuple[Detection, float]]:
         """Return the words, each with its fit as in `_SENTENCES`."""
         row, every, judged = row.with_frames(graph.least_frames), rival_graph(self.topology_), []
-        words, rivals = self._read(row, graph), self._grammar().rivals(self.vocabulary_)
+        rivals = self._grammar().rivals(self.vocabulary_)
         for _, some in itertools.groupby(words, lambda word: word.start // LONG):
             near = list(some)
             times = row.times[

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state, check_scalar
 
-from sklip._media import centred, feature_streams, frames_of, grey_clip, spoken
+from sklip._media import centred, feature_streams, frames_of, grey_clip, spoken, without_drift
 from sklip._stream import Cell, Stream, check_speech, map_cells
 from sklip._utils import Array
 from sklip.dsp import resize, sample, ticks
@@ -45,7 +45,7 @@ class NetworkEstimator(BaseEstimator):
         """Return a row a frame: small pixels and features, each less its mean, at unit spread."""
         span, parts = spoken(clip), []
         if not self.width_:
-            pixels = centred(self._pictures(clip.frames), span)
+            pixels = without_drift(self._pictures(clip.frames), span, clip.rate)
             parts.append(pixels / (pixels[span].std() + np.float32(0.5)))
         if self.n_inputs_:
             source = self._features(clip)

@@ -15,6 +15,9 @@ from sklip.hmm.decoding._graph import Graph, word_graph
 from sklip.hmm.decoding._rejection import NONE
 from sklip.hmm.decoding._topology import Topology
 
+#: From a state, to a state, by a word's index or by none, at a cost.
+Arc = tuple[int, int, int | None, float]
+
 
 class Grammar:
     """The sentences that a recognizer may answer with.
@@ -132,7 +135,7 @@ class Grammar:
     def most_frames(self, topology: Topology, vocabulary: Sequence[str]) -> float:
         """Return how long the longest sentence of a closed grammar usually lasts."""
         frames: dict[int, float] = {0: 0}
-        for a, b, word, _ in sorted(self._quietly(vocabulary), key=lambda arc: arc[0]):
+        for a, b, word, _ in sorted(self.indexed(vocabulary, warn=False), key=lambda arc: arc[0]):
             length = 0 if word is None else np.sum(1 / (1 - np.diag(topology.arcs(word))[:-1]))
             frames[b] = max(frames.get(b, 0), frames.get(a, 0) + length)
         return max(frames.values())
@@ -140,7 +143,7 @@ class Grammar:
     def rivals(self, vocabulary: Sequence[str]) -> dict[int, list[int]]:
         """Return, for each word, those that can stand in its place, itself included."""
         leaving = defaultdict(set)
-        for a, _, word, _ in self._quietly(vocabulary):
+        for a, _, word, _ in self.indexed(vocabulary, warn=False):
             if word is not None:
                 leaving[a].add(word)
         rivals: dict[Any, set[Any]] = defaultdict(set)
@@ -149,11 +152,17 @@ class Grammar:
                 rivals[word] |= words
         return {word: sorted(others) for word, others in rivals.items()}
 
-    def _quietly(self, vocabulary: Sequence[str]) -> list[tuple[int, int, int | None, float]]:
-        with warnings.catch_warnings(action="ignore"):
-            return self.indexed(vocabulary)
+    def sentence_numbers(self, words: Sequence[str], vocabulary: Sequence[str]) -> list[int]:
+        """Return, for the words of several sentences in a row, which one each belongs to."""
+        arcs, numbers, number, begun = self.indexed(vocabulary, warn=False), [], 0, []
+        for word in map(vocabulary.index, words):
+            begun.append(word)
+            if not states_after(arcs, begun):
+                number, begun = number + 1, [word]
+            numbers.append(number)
+        return numbers
 
-    def indexed(self, vocabulary: Sequence[str]) -> list[tuple[int, int, int | None, float]]:
+    def indexed(self, vocabulary: Sequence[str], *, warn: bool = True) -> list[Arc]:
         """Return the arcs with words as indices. Warn of those that were not trained."""
         index = {word: [i] for i, word in enumerate(vocabulary)}
         models: dict[str | None, Sequence[int | None]] = {None: [None], "*": range(len(index))}
@@ -173,7 +182,7 @@ class Grammar:
             )
         if NONE in index and "*" not in [word for _, _, word, _ in self.arcs]:
             arcs.append((0, max(b for _, b, _, _ in self.arcs), index[NONE][0], 0.0))
-        if untrained:
+        if untrained and warn:
             warnings.warn(
                 f"The grammar's words {untrained} are in no training transcript, so they cannot be"
                 " recognised. Add clips of them.",
@@ -186,6 +195,19 @@ class Grammar:
 
     def __repr__(self) -> str:
         return f"<Grammar of {len(self.words) or 'any'} words>"
+
+
+def states_after(arcs: Sequence[Arc], words: Sequence[int]) -> dict[int, float]:
+    """Return the states that can follow some words, and the least cost of getting there."""
+    costs, skips = {0: 0.0}, sorted(arc for arc in arcs if arc[2] is None)
+    for word in [None, *words]:
+        if word is not None:
+            steps = [(b, costs[a] + cost) for a, b, w, cost in arcs if w == word and a in costs]
+            costs = dict(sorted(steps, key=lambda step: -step[1]))
+        for a, b, _, cost in skips:
+            if a in costs:
+                costs[b] = min(costs.get(b, np.inf), costs[a] + cost)
+    return costs
 
 
 def _sentences(given: Iterable[Any]) -> list[tuple[str, ...]]:

@@ -4,33 +4,18 @@ import contextlib
 import heapq
 from collections.abc import Sequence
 
-import numpy as np
-
 from sklip._utils import Array
 from sklip.exceptions import SklipError
+from sklip.hmm.decoding._grammar import Arc, states_after
 from sklip.hmm.decoding._graph import word_graph
 from sklip.hmm.decoding._topology import Topology
 
-Arc = tuple[int, int, int | None, float]
 _END = -1  # stands for a sentence's end, among the words that may not come next
-
-
-def _after(arcs: Sequence[Arc], words: Sequence[int]) -> dict[int, float]:
-    """Return the states that can follow some words, and the least cost of getting there."""
-    costs, skips = {0: 0.0}, sorted(arc for arc in arcs if arc[2] is None)
-    for word in [None, *words]:
-        if word is not None:
-            steps = [(b, costs[a] + cost) for a, b, w, cost in arcs if w == word and a in costs]
-            costs = dict(sorted(steps, key=lambda step: -step[1]))
-        for a, b, _, cost in skips:
-            if a in costs:
-                costs[b] = min(costs.get(b, np.inf), costs[a] + cost)
-    return costs
 
 
 def _starting(arcs: Sequence[Arc], prefix: Sequence[int], barred: set[int]) -> list[Arc]:
     """Return the grammar of sentences that start with ``prefix``, and go on with none barred."""
-    n, costs, end = len(prefix), _after(arcs, prefix), max(b for _, b, _, _ in arcs)
+    n, costs, end = len(prefix), states_after(arcs, prefix), max(b for _, b, _, _ in arcs)
     out: list[Arc] = [(i, i + 1, word, 0) for i, word in enumerate(prefix)]
     out += [
         (n, n + 1 + b, w, costs[a] + c)
