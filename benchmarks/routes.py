@@ -103,6 +103,9 @@ def files():
     print(f"fit on a tenth of them: {tenth:.1f} s")
     print(f"predict from a file: {3 / seconds(lambda: reader.predict(paths[:1])):.0f}x real time")
     neural = sklip.make_sentence_reader("neural", grammar=GRID_GRAMMAR)
+    most = np.arange(len(y)) % 5 > 0
+    took = seconds(lambda: clone(neural[1:]).fit(crops[0][most], y[most]), 1)
+    print(f"the neural preset fits {most.sum()} of them in {took:.0f} s")
     for network in neural[-1].emissions[1:]:
         network.set_params(n_epochs=1)
     neural.fit(corpus.data[::10], corpus.target[::10])[0].set_params(cache_size=0)
@@ -167,15 +170,18 @@ def one_list():
     with tempfile.TemporaryDirectory() as scratch:
         video, takes, model = (Path(scratch, n) for n in ("list.mp4", "takes.csv", "model"))
         _filmed_list(video)
+        labels = "--labels", ",".join("abcdefghij")
         for command in (
-            ("split", video, "--labels", ",".join("abcdefghij"), "-o", takes),
+            ("train", video, *labels, "-o", model),
+            ("split", video, *labels, "-o", takes),
             ("train", takes, "-o", model),
             ("check", takes),
             ("adapt", model, takes, "-o", Path(scratch, "adapted")),
             ("transcribe", model, video),
             ("preview", video, "-o", Path(scratch, "track.png")),
         ):
-            print(f"sklip {command[0]}: {python('-m', 'sklip', *command, repeats=2):.1f} s")
+            took = python("-m", "sklip", *command, repeats=2)
+            print(f"sklip {command[0]} {command[1].name}: {took:.1f} s", flush=True)
 
 
 def cores():

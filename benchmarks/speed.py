@@ -14,4 +14,4 @@ from timing import one_core
 
 if __name__ == "__main__":
     one_core()
-    protocols.run_named(*peers.PARTS, *scale.PARTS, *routes.PARTS, *streaming.PARTS)
+    protocols.run_named(*peers.PARTS, *scale.PARTS, *streaming.PARTS, *routes.PARTS)

@@ -136,7 +136,7 @@ def make_sentence_reader(
     ----------
     method : {"hmm", "neural"}, default="hmm"
         ``"hmm"`` scores its states by Gaussians and a perceptron together. ``"neural"`` adds a
-        convolutional network, which makes fewer errors, trains for longer, and needs PyTorch.
+        convolutional network, which helps on new speakers, trains for longer, and needs PyTorch.
     grammar : Grammar or list of lists of str, optional
         What may be said, or its slots. By default any words in any order.
     cropped : bool, default=False

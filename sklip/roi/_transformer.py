@@ -100,8 +100,8 @@ class MouthROITransformer(StreamTransformer):
         The share of frames that must show the face. The rest are interpolated from them.
     max_gap : float, default=1.0
         The most seconds in a row that may be interpolated, where the mouth is unseen or the
-        camera stalls. In the middle of a movement, a fifth of that. Frames before the face first
-        shows, and after it last does, are not counted.
+        camera stalls. In the middle of a movement, a third of that, or a fifth for a stall. Frames
+        before the face first shows, and after it last does, are not counted.
     cache_size : float, default=1024
         Megabytes of crops and sound that each process keeps for later folds. 0 keeps none.
     memory : str, path or joblib.Memory, optional

@@ -15,7 +15,8 @@ _FLAT = 0.6  # grey levels between neighbouring cells, below which nothing is to
 _FADED = 0.4  # of a clip's usual contrast, below which a frame is blank or fading
 _UNLIKE = 0.3  # correlation with the usual look, below which a tracked mouth is hidden
 _USUAL = 250  # frames over which that look is taken
-_IN_SPEECH = 0.2  # of the longest gap, that may cut into a movement
+# Of the longest gap, that may cut into a movement. A stall is seen more surely than other faults.
+_IN_SPEECH, _STALL_IN_SPEECH = 1 / 3, 1 / 5
 _REPEAT = 0.25  # grey levels, by which a repeated frame can differ after compression
 _MOVING = 0.3  # of a clip's fast movements, from which the lips count as moving
 
@@ -149,9 +150,10 @@ def find_gaps(images: Array, times: Array, faults: Array, rate: float) -> list[G
 
 
 def check_gaps(gaps: list[Gap], limit: float) -> None:
-    """Refuse a clip with a gap of more than ``limit`` seconds, or a fifth of that in speech."""
+    """Refuse a clip with a gap of more than ``limit`` seconds, or of a part of that in speech."""
     for start, end, fault, in_speech in gaps:
-        if end - start > limit * (_IN_SPEECH if in_speech else 1) + 1e-3:
+        share = _STALL_IN_SPEECH if fault == Fault.STALL else _IN_SPEECH
+        if end - start > limit * (share if in_speech else 1) + 1e-3:
             cause = (
                 f"{fault!s} from {start:.1f} s to {end:.1f} s, so any words there would be guessed."
             )
