@@ -18,6 +18,7 @@ from sklip._stream import (
     canonical_order,
     check_moving,
     check_present,
+    iter_cells,
     map_cells,
     naming,
     present_cells,
@@ -110,7 +111,8 @@ class StreamVectorizer(StreamTransformer):
         cells = validate_stream(self, X, reset=False)
         check_present(cells, self)
         check_moving([cell if isinstance(cell, Stream) else None for cell in cells])
-        return np.array(map_cells(self._vector, cells))
+        vectors = iter_cells(self._vector, dict(enumerate(cells)), n_jobs=1)
+        return np.fromiter(vectors, (np.float32, (self.n_frames * self.width_,)), len(cells))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Return a name for each output column."""
