@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sklip import LBPFeatures
+from sklip import LBPFeatures, make_sentence_reader, make_word_reader
 from sklip.datasets import make_talking_faces
 
 
@@ -49,3 +49,24 @@ def videos(tmp_path_factory):
 def face():
     """One synthetic Stream of a whole face."""
     return make_talking_faces(n_words=1, n_speakers=1, n_takes=1, random_state=0).data[0]
+
+
+@pytest.fixture(scope="module")
+def words():
+    return make_talking_faces(n_words=6, n_speakers=1, n_takes=6, mouths=True, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def reader(words):
+    return make_word_reader(cropped=True).fit(
+        words.data[words.takes < 3], words.target[words.takes < 3]
+    )
+
+
+@pytest.fixture(scope="module")
+def sentences():
+    said = make_talking_faces(
+        n_speakers=1, n_takes=8, sentence_length=3, mouths=True, random_state=0
+    )
+    reader = make_sentence_reader(grammar=[["mama", "fifi", "lulu", "mia"]] * 3, cropped=True)
+    return reader.fit(said.data[::2], said.target[::2]), said.data[1::2], said.target[1::2]
