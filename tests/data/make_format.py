@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
+from make_presets import thinned
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.linear_model import RidgeClassifier
@@ -40,9 +40,7 @@ if __name__ == "__main__":
     for name, steps in small_models().items():
         model = clone(make_pipeline(sklip.MouthROITransformer(None, size=(24, 32)), *steps))
         last = model.fit(faces.data, faces.target)[-1]
-        for weights in getattr(getattr(last, "emissions_", [last])[0], "weights_", {}).values():
-            if weights.ndim > 1:  # Mostly zeros, so that the file is small.
-                weights[:] = (np.abs(weights) > np.quantile(np.abs(weights), 0.99)) * weights * 4
+        thinned(last, set())
         method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
         models[name] = model, method, getattr(model, method)(clips)
     sklip.save({"clips": clips, "models": models}, path)

@@ -20,13 +20,23 @@ def thinned(item, seen):
     if id(item) in seen or isinstance(item, type):
         return
     seen.add(id(item))
-    if isinstance(getattr(item, "weights_", None), dict):
+    if isinstance(getattr(item, "__dict__", {}).get("weights_"), dict):
         for weights in (w for w in item.weights_.values() if w.ndim > 1):
             weights *= 4 * (np.abs(weights) > np.quantile(np.abs(weights), 0.99))
         item.weights_ = dict(item.weights_)  # or a network that was built in fit would answer
     parts = item if isinstance(item, dict | list | tuple) else getattr(item, "__dict__", ())
     for part in parts.values() if isinstance(parts, dict) else parts:
         thinned(part, seen)
+
+
+def share_arrays(item, arrays):
+    """Let equal arrays be one, which is then written once."""
+    parts = item if isinstance(item, dict | list | tuple) else getattr(item, "__dict__", {})
+    for key, part in list(parts.items() if isinstance(parts, dict) else enumerate(parts)):
+        if isinstance(part, np.ndarray) and not isinstance(parts, tuple):
+            parts[key] = arrays.setdefault((part.shape, part.dtype, part.tobytes()), part)
+        elif not isinstance(part, type):
+            share_arrays(part, arrays)
 
 
 def quick(reader):
@@ -37,13 +47,27 @@ def quick(reader):
 def word_readers(said):
     old, new = said.groups != "speaker3", said.groups == "speaker3"
     X, y = said.data[old], said.target[old]
-    for method in ("blend", "graph", "hmm", "neural", "ensemble"):
-        yield method, quick(sklip.make_word_reader(method, cropped=True)).fit(X, y)
+    fitted = {
+        method: quick(sklip.make_word_reader(method, cropped=True)).fit(X, y)
+        for method in ("blend", "graph", "hmm", "neural", "ensemble")
+    }
+    yield from fitted.items()
     for name, reject in (("adapted", False), ("rejecting and adapted", True)):
         reader = sklip.make_word_reader(cropped=True, reject=reject).fit(X, y)
         if reject:
             yield "rejecting", reader
         yield name, sklip.adapt(reader, said.data[new], said.target[new])
+    yield "adapted graph", sklip.adapt(fitted["graph"], said.data[new], said.target[new])
+    yield "adapted hmm", sklip.adapt(fitted["hmm"], said.data[new], said.target[new])
+    for method in ("graph", "hmm", "neural", "ensemble"):
+        reader = quick(sklip.make_word_reader(method, cropped=True, reject=True)).fit(X, y)
+        yield f"rejecting {method}", reader
+        if method == "graph":
+            yield "rejecting and adapted graph", sklip.adapt(reader, X[:1], y[:1])
+    one = np.unique(y, return_index=True)[1]
+    yield "one take", sklip.make_word_reader(cropped=True).fit(X[one], y[one])
+    reader = sklip.make_word_reader(cropped=True, reject=True)
+    yield "rejecting from one take", reader.fit(X[one], y[one])
     grid = {"blendclassifier__linear__ridgeclassifier__alpha": [1, 2]}
     search = GridSearchCV(sklip.make_word_reader(cropped=True), grid, cv=LeaveOneGroupOut())
     yield "searched", search.fit(X, y, groups=said.groups[old])
@@ -54,6 +78,8 @@ def sentence_readers(said):
     reader = sklip.make_sentence_reader(grammar=slots, cropped=True).fit(X, y)
     yield "sentences", reader
     yield "adapted sentences", sklip.adapt(reader, X[:4], y[:4])
+    rejecting = sklip.make_sentence_reader(grammar=slots, cropped=True, reject=True)
+    yield "rejecting sentences", rejecting.fit(X, y)
     yield "neural sentences", quick(sklip.make_sentence_reader("neural", cropped=True)).fit(X, y)
     grid = {"multistreamhmmrecognizer__n_gaussians": [30, 40]}
     search = GridSearchCV(sklip.make_sentence_reader(cropped=True), grid, cv=2, scoring=wer_scorer)
@@ -87,4 +113,7 @@ if __name__ == "__main__":
         thinned(model, set())
         method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
         models[name] = model, method, getattr(model, method)(clips)
+        if name.startswith("rejecting"):
+            models[f"{name}, answers"] = model, "predict", model.predict(clips)
+    share_arrays(models, {})
     sklip.save({"clips": clips, "models": models, "detectors": detectors()}, path)
