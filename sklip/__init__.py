@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.4.0.dev0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {

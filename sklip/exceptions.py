@@ -24,7 +24,7 @@ class SklipError(ValueError):
         The errors of further rows of the same call.
     """
 
-    others: Sequence["SklipError"] = ()
+    others: Sequence[SklipError] = ()
 
     def __init__(self, cause: str, remedy: str = "", *, source: Any = None, row: int | None = None):
         super().__init__(cause)

@@ -162,7 +162,6 @@ def test_only_the_cascade_needs_more_of_opencv(
         MouthROITransformer("cascade", cache_size=0).track([face])
 
 
-@pytest.mark.skipif(cv2.__version__.startswith("5.0."), reason="5.0 must be given a path")
 def test_opencv_is_given_no_path_which_windows_could_garble(
     models, nothing_loaded, face, tmp_path, monkeypatch
 ):

@@ -1,6 +1,7 @@
 import copy
 import itertools
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -253,3 +254,11 @@ def test_an_adapted_hmm_reads_a_shifted_speaker():
     model = MultiStreamHMMClassifier(n_states=1, n_gaussians=1, silence=False).fit(old, y)
     assert model.score(new[4:], y[4:]) == 0.5
     assert model.adapt(new[:4], y[:4]).score(new[4:], y[4:]) == 1
+
+
+def test_without_hmmlearn_the_error_says_what_to_install(monkeypatch):
+    rise = np.linspace(0, 1, 20)[:, None]
+    model = MultiStreamHMMClassifier().fit([rise, rise[::-1]], ["up", "down"])
+    monkeypatch.setitem(sys.modules, "hmmlearn.hmm", None)
+    with pytest.raises(ImportError, match="pip install hmmlearn"):
+        model.to_hmmlearn("up")

@@ -5,6 +5,7 @@ import os
 import stat
 import subprocess
 import sys
+import warnings
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -76,7 +77,7 @@ def test_a_model_holds_no_training_video_or_audio(mouths, tmp_path):
     assert mouths.data[0].frames[10, 24].tobytes() not in payload
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_model_of_each_format_still_opens(number):
     """The file holds a small model of each kind, synthetic clips, and what it predicted."""
     saved = sklip.load(FORMAT_1.with_name(f"format-{number}.sklip"))
@@ -90,8 +91,13 @@ def test_a_model_of_each_format_still_opens(number):
                 np.testing.assert_array_equal(found, expected, err_msg=name)
 
 
-def test_every_preset_of_the_last_release_opens_and_agrees():
-    saved = sklip.load(FORMAT_1.with_name("presets-2.sklip"))
+@pytest.mark.parametrize("number", [2, 3])
+def test_every_preset_of_each_release_opens_and_agrees(number):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        saved = sklip.load(FORMAT_1.with_name(f"presets-{number}.sklip"))
+    # The file of format 3 is from scikit-learn 1.9. Only its searches are no presets.
+    assert {warning.message.estimator_name for warning in caught} <= {"GridSearchCV"}
+    assert caught or number < 3
     for name, (model, method, expected) in saved["models"].items():
         assert clone(model).get_params().keys() == model.get_params().keys()
         if "Neural" not in repr(model.get_params()) or importlib.util.find_spec("torch"):

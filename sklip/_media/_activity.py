@@ -43,7 +43,7 @@ class Activity(NamedTuple):
         below = found.score - more.score * n / (n + 1) - self.more
         return found.spans / self.rate, min(above, below)
 
-    def smoothed(self, seconds: float) -> "Activity":
+    def smoothed(self, seconds: float) -> Activity:
         """Return the activity without its shorter dips and blips."""
         levels = scaled(gaussian_filter1d(self.levels, seconds * self.rate)) - 0.5
         return self._replace(levels=levels, rhythm=0.5)

@@ -40,7 +40,7 @@ def read_array(clip: Clip, rate: float = DEFAULT_RATE) -> Stream:
                 saved = saved[names[0]]
     except ReadError:
         raise
-    except (ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile, zlib.error):
+    except ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile, zlib.error:
         raise ReadError(
             "it is damaged, or holds Python objects, which could run code.",
             "Save the frames as one array of numbers, with numpy.save.",

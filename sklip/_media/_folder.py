@@ -76,7 +76,7 @@ class ImageSeries:
                     limits.check_pixels(self.source, *header.size)
                 # imread cannot open every Unicode path on Windows.
                 image = cv2.imdecode(np.fromfile(file, np.uint8), _AS_STORED)
-            except (OSError, cv2.error, Image.DecompressionBombError):
+            except OSError, cv2.error, Image.DecompressionBombError:
                 image = None
             if image is None:
                 if os.path.isfile(file) and os.path.getsize(file):

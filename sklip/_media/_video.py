@@ -113,7 +113,7 @@ class Footage(NamedTuple):
     soundtrack: Stream | None
 
     @classmethod
-    def of(cls, video: Video, images: Array, times: Array) -> "Footage":
+    def of(cls, video: Video, images: Array, times: Array) -> Footage:
         """Gather what was read from ``video``."""
         rate = steady_rate(times, DEFAULT_RATE)
         return cls(frozen(images), times, rate, video.soundtrack(times[-1] + 1 / rate))

@@ -1,7 +1,5 @@
 """Stream, Word and Clip."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterable
@@ -227,7 +225,7 @@ def numeric(frames: Any) -> Array:
 def _timed_words(words: Iterable[tuple[str, float, float]]) -> tuple[Word, ...]:
     try:
         timed = tuple(Word(str(word), float(start), float(end)) for word, start, end in words)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SklipError("words are (word, start, end) triples, in seconds.") from None
     if not all(0 <= w.start <= w.end < np.inf for w in timed):
         raise SklipError(f"words are {timed}.", "Each needs 0 <= start <= end, in seconds.")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +11,10 @@ from sklip._stream._model import DEFAULT_RATE, Clip, Stream, as_clip, numeric
 from sklip._utils import Array, frozen, in_parallel
 from sklip.exceptions import SklipError
 
-T = TypeVar("T")
 #: Paths, arrays or Streams, one row an utterance: see `as_table`.
-Utterances: TypeAlias = Any
+type Utterances = Any
 #: What `as_table` puts in a cell. A path stays one until a step knows what to read from it.
-Cell: TypeAlias = Stream | Clip | None
+type Cell = Stream | Clip | None
 
 
 def as_table(X: Utterances) -> Array:
@@ -104,17 +103,19 @@ def raise_all(errors: Mapping[int, SklipError], cells: Sequence[Cell]) -> None:
         raise first
 
 
-def _named(function: Callable[[Any], T], cell: Cell, row: int) -> T:
+def _named[T](function: Callable[[Any], T], cell: Cell, row: int) -> T:
     with naming(cell, row):
         return function(cell)
 
 
-def iter_cells(function: Callable[[Any], T], cells: dict[int, Any], **options: Any) -> Iterator[T]:
+def iter_cells[T](
+    function: Callable[[Any], T], cells: dict[int, Any], **options: Any
+) -> Iterator[T]:
     """Yield ``function(cell)`` for cells keyed by row. Errors name the row and its file."""
     return in_parallel(_named, [(function, cell, row) for row, cell in cells.items()], **options)
 
 
-def map_cells(function: Callable[[Any], T], cells: Sequence[Cell]) -> list[T | None]:
+def map_cells[T](function: Callable[[Any], T], cells: Sequence[Cell]) -> list[T | None]:
     """Apply ``function`` to each cell in turn, and pass missing streams on."""
     return [None if c is None else _named(function, c, row) for row, c in enumerate(cells)]
 

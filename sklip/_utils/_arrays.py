@@ -1,10 +1,10 @@
 """Arrays."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def frozen(array: Array) -> Array:

@@ -1,14 +1,14 @@
 """Compiling hot loops."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(*, fastmath: bool = False, boundscheck: bool = False) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](
+    *, fastmath: bool = False, boundscheck: bool = False
+) -> Callable[[F], F]:
     """Compile a function on first use, and keep the result on disk if any folder will take it."""
     options = {
         "nogil": True,

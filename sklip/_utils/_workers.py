@@ -1,21 +1,19 @@
 """Workers and progress bars."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def with_progress(items: Iterable[T], total: int, title: str | None) -> Iterator[T]:
+def with_progress[T](items: Iterable[T], total: int, title: str | None) -> Iterator[T]:
     """Show a bar on standard error while the items are taken, if there is a title."""
     return iter(tqdm(items, title, total) if title and total else items)
 
 
-def in_parallel(
+def in_parallel[T](
     function: Callable[..., T],
     calls: Sequence[tuple[Any, ...]],
     *,

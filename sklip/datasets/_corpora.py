@@ -218,7 +218,7 @@ def _is_mouth(file: Path) -> bool:
     try:
         with Image.open(file) as image:
             return image.width * image.height <= _MOUTH_PIXELS
-    except (OSError, Image.DecompressionBombError):
+    except OSError, Image.DecompressionBombError:
         return True  # Reading its clip names the damage.
 
 

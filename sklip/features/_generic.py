@@ -122,7 +122,7 @@ class StreamVectorizer(StreamTransformer):
 
     def _vector(self, cell: Stream | Clip) -> Array:
         clip = _vectors(cell, self.width_)
-        frames = clip.frames[spoken(clip)].astype(np.float32)
+        frames: Array = clip.frames[spoken(clip)].astype(np.float32)
         # Each output averages the frames that fall to it, so that none is skipped.
         finer = -(-len(frames) // self.n_frames)
         frames = (

@@ -14,7 +14,12 @@ from sklip.hmm.decoding import SILENCE, Topology
 
 def export(topology: Topology, mixtures: Mixtures, word: int) -> Any:
     """Return a word, between optional silences if the topology has them, as a ``GMMHMM``."""
-    from hmmlearn.hmm import GMMHMM
+    try:
+        from hmmlearn.hmm import GMMHMM
+    except ImportError as error:
+        raise ImportError(
+            "to_hmmlearn needs hmmlearn. Run `pip install hmmlearn`, which needs a C++ compiler."
+        ) from error
 
     chain = [SILENCE, word, SILENCE] if topology.silence else [word]
     arcs = [topology.arcs(model) for model in chain]

@@ -117,7 +117,7 @@ class Mixtures:
     @classmethod
     def from_paths(
         cls, clips: Sequence[Array], paths: Sequence[Array], n_states: int, smoothing: float
-    ) -> "Mixtures":
+    ) -> Mixtures:
         """Return one Gaussian a state, from each frame's state. Unseen states get the mean."""
         frames = np.concatenate(clips)
         centre, scale = frames.mean(axis=0, dtype=float), frames.std(axis=0, dtype=float)
@@ -159,7 +159,7 @@ class Mixtures:
 
         return score, sums
 
-    def reestimated(self, sums: Array, smoothing: float) -> "Mixtures":
+    def reestimated(self, sums: Array, smoothing: float) -> Mixtures:
         """Return the M step. Variances move ``smoothing`` frames' worth to the pooled one."""
         counts = sums[:, -1:]
         seen, (first, second) = counts > _LEAST_FRAMES, np.hsplit(sums[:, :-1], 2)
@@ -178,7 +178,7 @@ class Mixtures:
             self.scale,
         )
 
-    def ebw_update(self, own: Array, every: Array, tau: float) -> "Mixtures":
+    def ebw_update(self, own: Array, every: Array, tau: float) -> Mixtures:
         """Return the extended Baum-Welch step, from sums under the transcripts and all rivals.
 
         ``mean += (x_own - x_all - (n_own - n_all) mean) / (n_own - n_all + D)``, where
@@ -189,7 +189,7 @@ class Mixtures:
         moved = self.means + step * self.scale
         return Mixtures(self.owners, self.weights, moved, self.variances, self.centre, self.scale)
 
-    def split(self, targets: Array) -> "Mixtures":
+    def split(self, targets: Array) -> Mixtures:
         """Split each state's heaviest Gaussians, once each at most, towards ``targets`` a state."""
         order = np.lexsort((-self.weights, self.owners))
         rank = np.empty(len(order), int)

@@ -31,13 +31,13 @@ class Utterance(NamedTuple):
     def soundtrack(self) -> Stream | None:
         return next((stream.soundtrack for stream in self.present if stream.soundtrack), None)
 
-    def with_frames(self, least: int) -> "Utterance":
+    def with_frames(self, least: int) -> Utterance:
         """Slow the clock, if need be, so that a path through ``least`` states exists."""
         if len(self.times) >= least:
             return self
         return self._replace(times=np.linspace(self.times[0], self.times[-1], least))
 
-    def long_enough_for(self, topology: Topology) -> "Utterance":
+    def long_enough_for(self, topology: Topology) -> Utterance:
         """Slow the clock, if need be, so that a path through its own words exists."""
         return self.with_frames(topology.least_frames[list(self.words)].sum())
 

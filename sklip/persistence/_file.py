@@ -10,17 +10,23 @@ import os
 import stat
 import sys
 import uuid
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sklearn.exceptions import InconsistentVersionWarning
+
 from sklip import __version__
 from sklip.exceptions import MissingFileError, ReadError, SklipError
 from sklip.persistence._audit import ALLOWED, contents, has_unsound_tree
 from sklip.persistence._migrations import FORMAT, upgrade_node, upgrade_state
 from sklip.persistence._names import edited, is_ours, name_publicly
+
+# The presets hold these. Tests open them as older versions of scikit-learn saved them.
+_PORTABLE = "FeatureUnion|LabelBinarizer|Pipeline|RidgeClassifier"
 
 
 def _skops() -> Any:
@@ -113,7 +119,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
         if header["format"] < FORMAT:
             payload = edited(payload, upgrade_node)
         types = [] if newer else _skops().get_untrusted_types(data=payload)
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError):
+    except zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError:
         raise ReadError(
             "it is damaged, or was not written by sklip.save.",
             "Copy or save it again.",
@@ -131,7 +137,9 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
             source=path,
         )
     try:
-        model = _skops().loads(payload, trusted=types)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", rf".* ({_PORTABLE}) ", InconsistentVersionWarning)
+            model = _skops().loads(payload, trusted=types)
     except (KeyError, TypeError, ValueError) as error:
         raise ReadError(
             "it is damaged, or holds a part that this version of scikit-learn cannot"

@@ -115,7 +115,7 @@ class BlendClassifier(StreamClassifier):
         return self
 
     @classmethod
-    def around(cls, classifier: Any, templates: Any) -> "BlendClassifier":
+    def around(cls, classifier: Any, templates: Any) -> BlendClassifier:
         """Return a fitted classifier as a blend that can `adapt`, if need be with ``templates``."""
         last = _last(classifier)
         if (
@@ -170,7 +170,7 @@ class BlendClassifier(StreamClassifier):
     def _members(self) -> dict[str, Any]:
         try:
             return dict(self.estimators)
-        except (TypeError, ValueError):  # Setting a parameter must not raise; fit will.
+        except TypeError, ValueError:  # Setting a parameter must not raise; fit will.
             return {}
 
     def phrases(self, table: Array) -> Array:

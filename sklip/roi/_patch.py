@@ -21,7 +21,7 @@ class Subimage(NamedTuple):
     @classmethod
     def around(
         cls, frame: Frame, centre: complex, reach: float, step: float, *, colour: bool = False
-    ) -> "Subimage":
+    ) -> Subimage:
         """Cut ``reach`` pixels each way, reduced by the largest power of two up to ``step``."""
         halvings = int(math.log2(max(1, min(step, frame.height / 8, frame.width / 8))))
         whole = 1 << halvings
@@ -52,7 +52,7 @@ class Subimage(NamedTuple):
             borderMode=cv2.BORDER_CONSTANT if black else cv2.BORDER_REPLICATE,
         )
 
-    def smoothed(self) -> "Subimage":
+    def smoothed(self) -> Subimage:
         """Return the next level of a Gaussian pyramid."""
         return Subimage(cv2.pyrDown(self.image), self.corner, 2 * self.step)
 

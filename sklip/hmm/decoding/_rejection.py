@@ -18,7 +18,7 @@ class Familiarity(NamedTuple):
     mean: float
     spread: float
 
-    def learned(self, fits: Array) -> "Familiarity":
+    def learned(self, fits: Array) -> Familiarity:
         """Return this model, moved towards the fits of known words that were held out."""
         share = len(fits) / (len(fits) + _PRIOR_CLIPS)
         if not share:

@@ -59,7 +59,7 @@ class Topology:
         self.log_arcs = np.log(np.concatenate([matrix[matrix > 0] for matrix in arcs]))
 
     @classmethod
-    def of_states(cls, states: Sequence[Array], silence: bool) -> "Topology":
+    def of_states(cls, states: Sequence[Array], silence: bool) -> Topology:
         """Return left-to-right words over the given states."""
         states, arcs = list(states), [_left_to_right(len(own)) for own in states]
         if silence:
@@ -68,7 +68,7 @@ class Topology:
         return cls(states, arcs, silence)
 
     @classmethod
-    def of_words(cls, lengths: Array, silence: bool) -> "Topology":
+    def of_words(cls, lengths: Array, silence: bool) -> Topology:
         """Return whole-word models, each with that many states of its own."""
         return cls.of_states(np.split(np.arange(lengths.sum()), np.cumsum(lengths)[:-1]), silence)
 

@@ -35,7 +35,7 @@ class Face(NamedTuple):
         """The face's width as a vector along its eye line, with points written x + iy."""
         return cmath.rect(self.size, self.roll)
 
-    def overlaps(self, other: "Face") -> bool:
+    def overlaps(self, other: Face) -> bool:
         """Tell whether two detections can be one face."""
         apart = abs(complex(*self.mouth) - complex(*other.mouth))
         return apart < 0.5 * max(self.size, other.size) and 0.5 < self.size / other.size < 2

@@ -90,23 +90,10 @@ def _fetch(urls: tuple[str, ...], checksum: str, file: Path) -> str:
 def network(name: str) -> Any:
     """Return this thread's copy of a model."""
     if name not in vars(_loaded):
-        vars(_loaded)[name] = _read_network(model_folder() / name)
-    return vars(_loaded)[name]
-
-
-def _read_network(file: Path) -> Any:
-    if not cv2.__version__.startswith("5.0."):
         # On Windows, OpenCV cannot open a path with letters beyond ASCII, so it is given bytes.
-        return cv2.dnn.readNetFromTFLite(np.frombuffer(file.read_bytes(), np.uint8))
-    # The new engine of 5.0 drops an output, and the classic one is chosen only along with a path.
-    try:
-        return cv2.dnn.readNetFromTFLite(str(file), cv2.dnn.ENGINE_CLASSIC)
-    except cv2.error as error:
-        raise ModelsUnavailableError(
-            f"OpenCV {cv2.__version__} cannot open {file}.",
-            "Upgrade OpenCV, or move the face models to a folder whose path is plain"
-            " ASCII, and set SKLIP_MODELS to that folder.",
-        ) from error
+        content = np.frombuffer((model_folder() / name).read_bytes(), np.uint8)
+        vars(_loaded)[name] = cv2.dnn.readNetFromTFLite(content)
+    return vars(_loaded)[name]
 
 
 def _cascade_file(name: str) -> Path:

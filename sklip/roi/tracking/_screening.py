@@ -137,7 +137,7 @@ def find_gaps(images: Array, times: Array, faults: Array, rate: float) -> list[G
             if fault != Fault.STALL or (moving[: i + 1].any() and moving[i:].any()):
                 gaps.append(Gap(start, end, fault, in_speech or fault == Fault.DAMAGE))
     # The same picture after a gap does not show that nothing was said in it.
-    for i in np.setdiff1d(np.flatnonzero(np.diff(good) > 1), changes):
+    for i in np.setdiff1d(np.flatnonzero(np.diff(good) > 1), changes).tolist():
         fault = Fault(faults[good[i] : good[i + 1]].max())
         gaps.append(Gap(times[good[i] + 1], times[good[i + 1]], fault, fault == Fault.DAMAGE))
     # Before the face shows, and after, is a pause. But the face may be there and the lips unseen.

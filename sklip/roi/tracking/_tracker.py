@@ -142,7 +142,7 @@ class Tracker:
             if frame.index == 0 and self.locator is not None and frame.width >= 1.5 * size[1]:
                 size = size[0] * 3 // 2, size[1] * 3 // 2
             image = resize(frame.grey, size)
-            if not looked and (looked := image.std() > 8):
+            if not looked and (looked := bool(image.std() > 8)):
                 check_mouth_only(frame)
             return image
 
