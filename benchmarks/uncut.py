@@ -62,12 +62,18 @@ def cutting():
 
 
 @functools.cache
-def word_reader(sitting, n, words=tuple(WORDS)):
+def takes_of(sitting, n):
+    """Return the takes and labels that `split_takes` finds in the first recordings."""
     takes = [
         split_takes(RECORDINGS()[f"{sitting}{i + 1}"].replace(words=None), WORDS, cropped=True)
         for i in range(n)
     ]
-    X, y = (np.concatenate([part[key] for part in takes]) for key in ("data", "target"))
+    return [np.concatenate([part[key] for part in takes]) for key in ("data", "target")]
+
+
+@functools.cache
+def word_reader(sitting, n, words=tuple(WORDS)):
+    X, y = takes_of(sitting, n)
     return sklip.make_word_reader(cropped=True).fit(X[np.isin(y, words)], y[np.isin(y, words)])
 
 
