@@ -8,6 +8,7 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
+import uncut
 from joblib import Parallel, delayed
 
 import sklip
@@ -16,7 +17,6 @@ from sklip.io import read_video
 from sklip.metrics import word_errors
 
 import protocols
-import uncut
 from protocols import DATA
 
 TUNING = "--tuning" in sys.argv
@@ -50,7 +50,9 @@ def joined(clips, labels, seed=0):
         if i is not None:
             words.append((labels[i], len(frames) / rate, (len(frames) + len(after)) / rate))
             frames += list(after)
-    noisy = [np.uint8(np.clip(f + 1.5 * rng.standard_normal(f.shape, "f") + 0.5, 0, 255)) for f in frames]
+    noisy = [
+        np.uint8(np.clip(f + 1.5 * rng.standard_normal(f.shape, "f") + 0.5, 0, 255)) for f in frames
+    ]
     return Stream(np.array(noisy), rate), words
 
 

@@ -19,7 +19,7 @@ from sklip._stream import (
     map_cells,
     single_column,
 )
-from sklip._utils import Array
+from sklip._utils import Array, remembered
 from sklip.exceptions import SklipError
 
 __all__ = [
@@ -107,7 +107,11 @@ class StatelessTransformer(StreamTransformer):
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column. A missing stream stays None."""
         self._check_parameters()
-        return as_column(map_cells(self._transform_one, validate_stream(self, X, reset=False)))
+        return self._transformed(as_column(validate_stream(self, X, reset=False)))
+
+    @remembered
+    def _transformed(self, table: Array) -> Array:
+        return as_column(map_cells(self._transform_one, table[:, 0].tolist()))
 
     def _check_parameters(self) -> None:
         """Refuse bad parameters."""

@@ -1,4 +1,4 @@
-"""The errors that sklip raises about its input. Each is a ``ValueError``."""
+"""The errors and warnings that sklip gives about its input. Each error is a ``ValueError``."""
 
 import copy
 from collections.abc import Sequence
@@ -87,3 +87,53 @@ class NoSpeechError(SklipError):
 
 class ModelsUnavailableError(SklipError):
     """The face models are neither on disk nor to be downloaded."""
+
+
+class GapWarning(UserWarning):
+    """A stretch of a recording that could not be read.
+
+    Attributes
+    ----------
+    cause : str
+        Why the mouth was not seen.
+    start, end : float
+        Its seconds.
+    source : str or None
+        The file, where one is known.
+    """
+
+    source: str | None = None
+
+    def __init__(self, cause: str, start: float, end: float) -> None:
+        super().__init__(cause, start, end)
+        self.cause, self.start, self.end = cause, start, end
+
+    def __str__(self) -> str:
+        text = f"{self.cause} from {self.start:.1f} s to {self.end:.1f} s. Nothing was read there."
+        return f"{self.source}: {text}" if self.source else text
+
+
+class PersonWarning(UserWarning):
+    """A picture of several people, in which it is unclear whom to read.
+
+    Attributes
+    ----------
+    time : float
+        The second at which they were first seen.
+    source : str or None
+        The file, where one is known.
+    """
+
+    source: str | None = None
+
+    def __init__(self, time: float) -> None:
+        super().__init__(time)
+        self.time = time
+
+    def __str__(self) -> str:
+        text = (
+            f"at {self.time:.1f} s there are several faces, and none is clearly the one that the"
+            " reader was trained on. The first that talks is read. Choose one with person=, or"
+            " --person at the command line."
+        )
+        return f"{self.source}: {text}" if self.source else text

@@ -80,6 +80,7 @@ def test_an_adapted_reader_still_aligns_and_tunes(mouths):
     reader = sklip.make_word_reader("hmm", cropped=True).fit(mouths.data[:18], mouths.target[:18])
     X, y = mouths.data[18:], mouths.target[18:]
     adapted = sklip.adapt(reader, X, y)
+    reader[-1].adapt(reader[:-1].transform(X), y)
     assert sklip.align(adapted, X) == sklip.align(reader, X, y)
     assert sklip.tune_weights(adapted, X, y) is adapted
 

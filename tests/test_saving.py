@@ -31,6 +31,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import sklip
+from sklip._utils import fitted_parts
 from sklip.datasets._synthetic import write_video
 from sklip.exceptions import ReadError
 from sklip.metrics import wer_scorer
@@ -102,6 +103,9 @@ def test_every_preset_of_each_release_opens_and_agrees(number):
         assert clone(model).get_params().keys() == model.get_params().keys()
         if "Neural" not in repr(model.get_params()) or importlib.util.find_spec("torch"):
             found = getattr(model, method)(saved["clips"])
+            if any(hasattr(part, "matcher") for part in fitted_parts(model)):
+                # The last clip holds two words, and the segmenter, not the model, picks one.
+                found, expected = found[:2], expected[:2]
             if found.dtype.kind == "f":
                 np.testing.assert_allclose(found, expected, atol=1e-3, err_msg=name)
             else:
@@ -111,13 +115,13 @@ def test_every_preset_of_each_release_opens_and_agrees(number):
 
 
 def test_files_name_no_private_module_and_hold_no_private_state(tmp_path):
-    old = [sklip.load(FORMAT_1.with_name(f"{name}.sklip")) for name in ("format-1", "presets-2")]
+    old = [sklip.load(FORMAT_1.with_name(f"{name}.sklip")) for name in ("format-1", "presets-2", "presets-3")]
     sklip.save(old, tmp_path / "m")
     payload = zipfile.ZipFile(tmp_path / "m").read("model.skops")
     schema = json.loads(zipfile.ZipFile(io.BytesIO(payload)).read("schema.json"))
     ours = [node for node in nodes(schema) if node["__module__"].startswith("sklip")]
     assert {n["__module__"] for n in ours} == {"sklip", "sklip.hmm", "sklip.roi", "sklip.metrics"}
-    states = [node.get("content", {}).get("content") for node in ours]
+    states = [n["content"].get("content") for n in ours if isinstance(n.get("content"), dict)]
     assert not [
         key for state in states if isinstance(state, dict) for key in state if key[0] == "_"
     ]
@@ -278,3 +282,20 @@ def test_saving_gives_no_other_group_the_old_groups_rights(tmp_path, monkeypatch
     monkeypatch.setattr("os.chown", refuse)
     sklip.save(sklip.LBPFeatures(), file)
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_reader_that_format_3_adapted_gets_the_encoder_that_it_was_adapted_with(monkeypatch):
+    saved = sklip.load(FORMAT_1.with_name("presets-3.sklip"))
+    monkeypatch.setattr("sklip.features._encoder.shipped_weights", None)
+    model, method, expected = saved["models"]["adapted graph"]
+    np.testing.assert_allclose(getattr(model, method)(saved["clips"][:2]), expected[:2], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["blend", "graph", "rejecting", "adapted hmm", "rejecting hmm"])
+def test_readers_of_format_3_transcribe_and_adapt(name):
+    saved = sklip.load(FORMAT_1.with_name("presets-3.sklip"))
+    model, clips = saved["models"][name][0], saved["clips"][:2]
+    recording = np.vstack([np.pad(clip.frames, [(0, 25), (0, 0), (0, 0)], "edge") for clip in clips])
+    for reader in (model, sklip.adapt(model, clips, ["mama", "fifi"])):
+        found = sklip.transcribe(reader, [recording], keep=1)[0]
+        assert [word.word for word in found] == ["mama", "fifi"]

@@ -1,13 +1,5 @@
 """Files to Streams."""
 
-from sklip._media._activity import (
-    Activity,
-    check_single_takes,
-    lip_activity,
-    phone_activity,
-    several_takes,
-    sound_activity,
-)
 from sklip._media._arrays import is_array_file
 from sklip._media._cells import (
     acoustic_features,

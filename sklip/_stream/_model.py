@@ -115,7 +115,7 @@ class Stream:
 
     def replace(self, **changes: Any) -> Stream:
         """Return a Stream like this one, with the given constructor arguments changed."""
-        return Stream(**(self.__getstate__() | changes))
+        return type(self)(**(self.__getstate__() | changes))
 
     def cut(self, start: float = 0.0, end: float | None = None) -> Stream:
         """Return the part from ``start`` to ``end`` seconds, with its soundtrack and words."""

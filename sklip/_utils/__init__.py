@@ -2,7 +2,7 @@
 
 from sklip._utils._arrays import Array, frozen
 from sklip._utils._cache import BoundedCache
-from sklip._utils._estimators import fitted_parts
+from sklip._utils._estimators import fitted_parts, remembered, remembering
 from sklip._utils._numba import kernel
 from sklip._utils._parameters import check_choice, check_counts
 from sklip._utils._text import (

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import json
 import re
 import sys
 from argparse import Namespace
@@ -15,16 +14,18 @@ import numpy as np
 import sklip
 from sklip._media import Frame
 from sklip._stream import Detection, Stream
+from sklip._utils import Array
 from sklip.cli._capture import Shot, frames
 from sklip.cli._inputs import listed, open_reader
 from sklip.cli._reporting import printable
-from sklip.cli._transcripts import phrases
+from sklip.cli._transcripts import as_json, lines_of, reading_options, without_unclear
 from sklip.datasets import write_video
 from sklip.dsp import at_rate, steady_rate
 from sklip.exceptions import SklipError
 from sklip.features import RATE, LipEncoder
-from sklip.readers import UtteranceFinder
+from sklip.readers import Listener, Stretch
 from sklip.roi import MouthROITransformer
+from sklip.segmentation import DurationMatcher, Segmenter
 
 _REST, _MARGIN = 0.6, 0.3  # seconds of rest that end a take, and that are kept on each side
 _KEPT = 12.0  # seconds of frames
@@ -32,16 +33,17 @@ _KEPT = 12.0  # seconds of frames
 
 def live(options: Namespace) -> int:
     """Print each phrase as it becomes final."""
-    reader = sklip.LiveReader(open_reader(options), keep=options.keep)
+    reader = sklip.LiveReader(model := open_reader(options), **reading_options(options))
     status, times = sys.stderr.isatty() and not options.quiet, deque(maxlen=30)  # type: ignore[var-annotated]
 
     def say(words: list[Detection]) -> None:
         if words and status:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-        for phrase in phrases(words) if not options.json else ():
+        words = without_unclear(words)
+        for phrase in lines_of(words, model) if not options.json else ():
             print(printable(" ".join(str(word.word) for word in phrase)), flush=True)
         for word in words if options.json else ():
-            print(json.dumps(word._asdict()), flush=True)
+            print(as_json(word), flush=True)
 
     with frames(options) as shots:
         try:
@@ -90,32 +92,21 @@ def _wants_redo(take: Stream) -> bool:
 
 def _next_take(shots: Iterator[Shot], mouths: MouthROITransformer) -> Stream:
     """Return the frames of the next movement of the lips that is followed by a rest."""
-    follower, seen, kept = mouths.follower(), -np.inf, deque()  # type: ignore[var-annotated]
+    segmenter = Segmenter(RATE, DurationMatcher(), rest=_REST)
+    listener = Listener(mouths.follower(), LipEncoder(), segmenter, block=2)
+    kept: deque[tuple[float, Array]] = deque()
     for image, seconds in shots:
         if kept and seconds <= kept[-1][0]:
             continue
         kept.append((seconds, image))
         while kept[0][0] < seconds - _KEPT:
             kept.popleft()
-        for when, crop in follower.push(Frame(image, seconds)):
-            if crop is None:
-                continue
-            if when - seen > _REST:  # The face has just come into view.
-                encoder, finder, start, n = LipEncoder().online(), UtteranceFinder(_REST), when, 0
-            seen, due = when, max(0, int((when - start) * RATE) + 1 - n)
-            n += due
-            for span in finder.push(encoder.push([crop] * due)):
-                first, last = (
-                    start + span.first / RATE - _MARGIN,
-                    start + span.last / RATE + _MARGIN,
-                )
-                times, images = map(
-                    np.array, zip(*(shot for shot in kept if first <= shot[0] <= last))
-                )
-                rate = round(steady_rate(times, RATE))
-                return Stream(
-                    at_rate(images, times - times[0], np.ptp(times) + 1 / rate, rate), rate
-                )
+        events = listener.push(Frame(image, seconds))
+        if found := next((e for e in events if isinstance(e, Stretch) and e.whole), None):
+            first, last = found.start - _MARGIN, found.end + _MARGIN
+            times, images = map(np.array, zip(*(s for s in kept if first <= s[0] <= last)))
+            rate = round(steady_rate(times, RATE))
+            return Stream(at_rate(images, times - times[0], np.ptp(times) + 1 / rate, rate), rate)
     raise SklipError("the video ended before the list did.", "The takes so far are saved.")
 
 

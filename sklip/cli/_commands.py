@@ -27,6 +27,7 @@ from sklip.cli._inputs import (
 from sklip.cli._reporting import counted, printable, report, worded
 from sklip.datasets import find_clips
 from sklip.exceptions import SklipError
+from sklip.readers import croppers_of
 from sklip.roi import MouthROITransformer
 
 _FOLDS = 5
@@ -141,7 +142,7 @@ def adapt(options: Namespace) -> int:
     """Save a copy of a reader that has also learned from some more clips."""
     check_output(options.output, options.folder, options.labels or "")
     reader = open_reader(options)
-    options.cropped = any(getattr(part, "detector_", "") is None for part in fitted_parts(reader))
+    options.cropped = any(cropper.detector_ is None for cropper in croppers_of(reader))
     corpus = _corpus(options)
     adapted = sklip.adapt(reader, corpus.data, corpus.target)
     sklip.save(adapted, options.output)

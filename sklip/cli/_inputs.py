@@ -11,6 +11,7 @@ from sklip._media import VIDEO_SUFFIXES, check_file, is_array_file
 from sklip._stream import Clip
 from sklip.exceptions import MissingFileError, ReadError, SklipError
 from sklip.hmm import Grammar
+from sklip.readers import croppers_of, steps_of
 
 _MANY_CLIPS, _MANY_BYTES = 100, 20e6  # that take about five seconds to track
 
@@ -46,10 +47,10 @@ def open_reader(options: Namespace) -> Any:
         raise SklipError(
             "it holds no reader.", "Give a file from `sklip train`.", source=options.model
         )
-    if hasattr(reader, "steps"):
-        options.rate = options.rate or getattr(reader[0], "rate_", None)
+    for cropper in croppers_of(reader)[:1]:
+        options.rate = options.rate or cropper.rate_
     if getattr(options, "grammar", None):
-        last = reader[-1] if hasattr(reader, "steps") else reader
+        last = steps_of(reader)[-1]
         if not hasattr(last, "grammar"):
             raise SklipError(
                 "it reads words, not sentences.", "Leave out --grammar.", source=options.model

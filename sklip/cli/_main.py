@@ -42,6 +42,16 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _person(text: str) -> str | tuple[float, float]:
+    if text in ("left", "right", "largest", "talking"):
+        return text
+    try:
+        x, y = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError("give left, right, largest, talking, or X,Y") from None
+    return x, y
+
+
 def _parser() -> argparse.ArgumentParser:
     common = argparse.ArgumentParser(add_help=False)
     common.add_argument(
@@ -120,6 +130,14 @@ def _add_recordings(commands: Any, common: Any, mouths: Any) -> None:
     saved = argparse.ArgumentParser(add_help=False, parents=[common])
     saved.add_argument("model", metavar="MODEL")
     saved.add_argument("--keep", type=float, help="share of known words to pass (default: 0.95)")
+    saved.add_argument("--wake", metavar="PHRASE", help="report only the phrase after this one")
+    saved.add_argument(
+        "--person",
+        type=_person,
+        metavar="WHO",
+        help="left, right, largest, talking, or X,Y as shares of the picture (default: the face"
+        " that looks like the training clips)",
+    )
     saved.add_argument("--grammar", help=_GRAMMAR)
     transcribe = commands.add_parser("transcribe", parents=[saved], help="write timed words")
     transcribe.add_argument("file", metavar="FILE")

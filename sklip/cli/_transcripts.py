@@ -4,15 +4,19 @@ import contextlib
 import html
 import io
 import json
+import math
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from sklearn.base import is_classifier
 
 import sklip
 from sklip._media import sound_of
+from sklip._rejection import NONE
 from sklip._stream import Detection, as_clip
 from sklip.cli._inputs import check_output, listed, open_reader, with_rate
 from sklip.cli._reporting import counted, print_row, printable, report
@@ -21,8 +25,29 @@ from sklip.exceptions import SklipError
 _BREAK, _MOST_WORDS = 0.35, 8  # seconds of pause, and words, that end a line
 
 
-def phrases(words: Sequence[Detection]) -> list[list[Detection]]:
-    """Group words into lines, at the pauses."""
+def reading_options(options: Namespace) -> dict[str, Any]:
+    """Return what `transcribe` and `LiveReader` take from the command line."""
+    return {"keep": options.keep, "unknown": True, "wake": options.wake, "person": options.person}
+
+
+def without_unclear(words: Sequence[Detection]) -> list[Detection]:
+    """Tell the user of speech that fitted no phrase, on standard error, and return the rest."""
+    for word in words:
+        if word.word == NONE:
+            print(f"unclear: {word.start:.1f} s to {word.end:.1f} s", file=sys.stderr, flush=True)
+    return [word for word in words if word.word != NONE]
+
+
+def as_json(word: Detection) -> str:
+    """Return a word as one line of JSON, which has no NaN."""
+    confidence = None if math.isnan(word.confidence) else word.confidence
+    return json.dumps(word._asdict() | {"confidence": confidence})
+
+
+def lines_of(words: Sequence[Detection], reader: Any) -> list[list[Detection]]:
+    """Give each phrase a line. A sentence reader's words are grouped at the pauses."""
+    if is_classifier(reader):
+        return [[word] for word in words]
     lines: list[list[Detection]] = []
     for word in words:
         if not lines or word.start - lines[-1][-1].end > _BREAK or len(lines[-1]) == _MOST_WORDS:
@@ -42,7 +67,7 @@ def _write(words: list[Detection], form: str, lines: list[list[Detection]]) -> N
             print_row(row)
     elif form == "json":
         for word in words:
-            print(json.dumps(word._asdict()))
+            print(as_json(word))
     elif form == "vtt":
         print("WEBVTT\n")
     for number, line in enumerate(lines if form in ("text", "srt", "vtt") else (), 1):
@@ -67,10 +92,15 @@ def transcribe(options: Namespace) -> int:
         check_output(options.output, options.file, options.model)
     reader = open_reader(options)
     clip = with_rate(options.file, options.rate)
-    words = sklip.transcribe(reader, [clip], keep=options.keep, verbose=not options.quiet)[0]
-    if not words and not options.quiet:
-        report("no known phrase was found. A higher --keep lets more pass.", "warning")
-    lines = [[word] for word in words] if is_classifier(reader) else phrases(words)
+    found = sklip.transcribe(reader, [clip], verbose=not options.quiet, **reading_options(options))
+    if not (words := without_unclear(found[0])) and not options.quiet:
+        when = " after the wake phrase" if options.wake else ""
+        hint = " A higher --keep lets more pass." if found[0] else ""
+        report(
+            f"no known phrase was found{when}.{hint}",
+            "warning",
+        )
+    lines = lines_of(words, reader)
     with contextlib.ExitStack() as stack:
         if options.output:
             file = stack.enter_context(open(options.output, "w", encoding="utf-8"))

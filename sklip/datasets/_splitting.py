@@ -9,13 +9,14 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.utils import Bunch
 
-from sklip._media import Activity, acoustic_features, phone_activity, sound_activity, sound_of
+from sklip._media import acoustic_features, sound_of
 from sklip._stream import Clip, Stream, as_column, as_table, source_of, speech_error
 from sklip._utils import Array, unify
 from sklip.dsp import dtw_distances, sample, ticks
 from sklip.exceptions import SklipError
 from sklip.features import LipEncoder, phone_logits
 from sklip.roi import MouthROITransformer
+from sklip.segmentation import Activity, phone_activity, sound_activity
 
 _LIP_LAG = 0.1  # seconds by which the sound of a word follows its movement
 _MARGIN = 0.25  # seconds that are kept on each side of a word

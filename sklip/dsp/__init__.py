@@ -4,7 +4,7 @@ from sklip.dsp._activity import excursion, loud_span, speech_span, thumbnails
 from sklip.dsp._bursts import bursts
 from sklip.dsp._convnet import convolve, local_contrast
 from sklip.dsp._dct import dct_coefficients
-from sklip.dsp._dtw import dtw_distances, dtw_path
+from sklip.dsp._dtw import dtw_distances, dtw_path, ending_distances, pack_templates
 from sklip.dsp._image import as_grey, as_pixels, halve, resize
 from sklip.dsp._lbp import N_CODES, lbp_codes, lbp_histograms, lbp_top
 from sklip.dsp._lda import class_sums, lda, lda_mllt, mllt

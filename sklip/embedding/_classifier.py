@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._media import check_single_takes, feature_streams, spoken
+from sklip._media import feature_streams, spoken
 from sklip._stream import (
     Stream,
     Utterances,
@@ -23,6 +23,7 @@ from sklip.dsp import principal_axes, stretch
 from sklip.embedding import _decoding as decoding
 from sklip.embedding._correspondence import correspondences
 from sklip.embedding._graph import heat_kernel, idle_scatter, laplacian_scatter, smooth_directions
+from sklip.segmentation import check_single_takes
 
 _AXIS_FRAMES = 12000  # frames that are enough to find the principal axes
 _BATCH_FRAMES = 512

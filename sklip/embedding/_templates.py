@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._media import check_single_takes, feature_streams, spoken
+from sklip._media import feature_streams, spoken
+from sklip._rejection import Familiarity
 from sklip._stream import (
     Stream,
     Utterances,
+    as_column,
     canonical_order,
     check_present,
     check_speech,
@@ -21,9 +23,18 @@ from sklip._stream import (
     log_priors,
     weighted_rows,
 )
-from sklip._utils import Array, frozen
+from sklip._utils import Array, frozen, remembered
 from sklip.base import StreamClassifier, validate_stream
-from sklip.dsp import class_sums, dtw_distances, dtw_path, principal_axes, stretch
+from sklip.dsp import (
+    class_sums,
+    dtw_distances,
+    dtw_path,
+    ending_distances,
+    pack_templates,
+    principal_axes,
+    stretch,
+)
+from sklip.segmentation import check_single_takes
 
 _PENALTY = 0.1  # for a step off the diagonal
 _SOFTNESS = 0.03  # the difference in distance at which a further take still counts
@@ -34,6 +45,11 @@ _SHARPNESS = 28.0  # logits a unit of distance
 _STRANGER = 0.9  # the distance of unrelated words
 # A clip may or may not be a word at this distance, or at this share of that between two words.
 _EVEN, _EVEN_SHARE = 0.78, 0.9
+_HELD_OUT = 20  # takes that are enough to learn how known words score
+_COPY = 0.05  # the distance below which a take is a copy of another
+#: How known words usually score, for a model that cannot hold any take out.
+USUAL_FAMILIARITY = Familiarity(mean=-1.75, spread=0.33, drift=1.15, floor=-0.5)
+_FEW_TAKES_DRIFT = 0.8  # with two takes a word, which are often more alike than later ones
 
 
 def _unit(frames: Array) -> Array:
@@ -63,6 +79,18 @@ def _average(takes: Sequence[Array], weights: Array) -> tuple[Array, Array]:
     return mean.astype(np.float32), (frames - mean[places]).astype(np.float32)
 
 
+class TemplateMatcher:
+    """Matches the stretches that end at the latest frame of a recording to some templates."""
+
+    def __init__(self, components: Array, templates: Sequence[Array]) -> None:
+        self._components, self.lengths = components, np.array([*map(len, templates)])
+        self._packed = pack_templates([*map(_unit, templates)])
+
+    def __call__(self, features: Array, starts: Array) -> Array:
+        frames = features @ self._components
+        return 1 - ending_distances(frames, starts, self._packed, self.lengths, _PENALTY)
+
+
 class TemplateClassifier(StreamClassifier):
     """Classify by the nearest takes under dynamic time warping. One take a word is enough.
 
@@ -87,6 +115,9 @@ class TemplateClassifier(StreamClassifier):
         Each class's average take.
     components_ : ndarray of shape (n_features, n_axes)
         The whitening.
+    familiarity_ : Familiarity
+        How known words score in `score_samples`. It is learned by holding takes out. With one
+        take a word it is a guess, which leans toward keeping.
     n_features_in_ : int
         Always 1.
 
@@ -121,6 +152,7 @@ class TemplateClassifier(StreamClassifier):
         order = canonical_order([clips[i] for i in rows], labels)
         takes = [_speech(clips[i]) for i in rows[order]]
         self._start(takes, labels[order], weights[order], classes)
+        self._calibrate(takes, labels[order])
         return self
 
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
@@ -132,6 +164,7 @@ class TemplateClassifier(StreamClassifier):
         if not fitted:
             classes, labels = np.unique(given, return_inverse=True)
             self._start(takes, labels, np.ones(len(takes)), classes)
+            self._calibrate(takes, labels)
             return self
         known = self.classes_.tolist()
         classes, given = joined_classes(self.classes_, given)
@@ -152,13 +185,25 @@ class TemplateClassifier(StreamClassifier):
 
     def distances(self, X: Utterances) -> Array:
         """Return ``(n_clips, n_classes)`` distances: 0 for the same frames, 1 for unrelated."""
-        return self.distances_of([_speech(clip) for clip in self._clips(X, reset=False)])
+        return self._distances(as_column(validate_stream(self, X, reset=False)))
+
+    @remembered
+    def _distances(self, table: Array) -> Array:
+        return self.distances_of([_speech(clip) for clip in self._clips(table, reset=False)])
 
     def distances_of(self, takes: Sequence[Array]) -> Array:
         """Return the `distances` of plain ``(T, d)`` arrays, which hold nothing but speech."""
         frames = [_unit((take - take.mean(axis=0)) @ self.components_) for take in takes]
         found = _distances(frames, self.takes_, self.weights_, self.means_)
         return found + self.gain_ * (1 - 1 / np.array([*map(_count, self.weights_)]))
+
+    def score_samples(self, X: Utterances) -> Array:
+        """Return how well each clip fits its best word. The higher, the likelier a known word."""
+        return self.fits(self.distances(X))
+
+    def matcher(self) -> TemplateMatcher:
+        """Return what matches stretches of a long recording to each word's average take."""
+        return TemplateMatcher(self.components_, self.means_)
 
     def fits(self, distances: Array) -> Array:
         """Return how well the best word of each row fits: near, and nearer than its two rivals."""
@@ -210,6 +255,30 @@ class TemplateClassifier(StreamClassifier):
         firsts = [_unit(own[0]) for own in self.takes_]
         apart = dtw_distances(firsts, firsts, _PENALTY) + 2 * np.eye(len(firsts))
         self.even_ = min(_EVEN, _EVEN_SHARE * float(np.median(apart.min(axis=1))))
+
+    def _calibrate(self, takes: list[Array], labels: Array) -> None:
+        """Learn how known words score, from models that have not seen the takes that they score."""
+        members = [np.flatnonzero(labels == c)[: self.max_takes] for c in range(labels.max() + 1)]
+        scores: list[float] = []
+        for fold in range(max(map(len, members))):
+            # Takes are sorted by length, so each word gives up one from another place.
+            held = [
+                rows[(fold + c) % len(rows)]
+                for c, rows in enumerate(members)
+                if len(rows) > max(1, fold)
+            ]
+            if not held or len(scores) >= _HELD_OUT:
+                break
+            taught, model = np.setdiff1d(np.concatenate(members), held), TemplateClassifier()
+            model._start(
+                [takes[i] for i in taught], labels[taught], np.ones(len(taught)), self.classes_
+            )
+            distances = model.distances_of([takes[i] for i in held])
+            scores += self.fits(distances[distances.min(axis=1) > _COPY]).tolist()
+        self.familiarity_ = USUAL_FAMILIARITY.learned(np.array(scores))
+        if scores:
+            further = max(1, float(np.median(np.bincount(labels))) - 1)
+            self.familiarity_ = self.familiarity_._replace(drift=_FEW_TAKES_DRIFT / further)
 
     def _add(self, takes: list[Array], weights: Array, mean: Any) -> None:
         self.takes_.append(takes)

@@ -9,10 +9,11 @@ from typing import Any, Self
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
 
 from sklip._media import centred, check_file, grey_clip, spoken
 from sklip._stream import Clip, Stream, Utterances, as_column, map_cells
-from sklip._utils import Array, BoundedCache, frozen
+from sklip._utils import Array, BoundedCache, frozen, remembered
 from sklip.base import StatelessTransformer, validate_stream
 from sklip.exceptions import SklipError
 from sklip.features._lipnet import RATE, CropEncoder, by_weights, to_rate
@@ -66,7 +67,10 @@ class LipEncoder(StatelessTransformer):
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column: ``(T, d)`` features at 25 Hz."""
-        cells = validate_stream(self, X, reset=False)
+        return self._transformed(as_column(validate_stream(self, X, reset=False)))
+
+    @remembered
+    def _transformed(self, table: Array) -> Array:
         networks = self.networks_ if hasattr(self, "networks_") else self._load()
         weights, encode = _digest(networks), functools.cache(lambda: self._encoder(networks))
 
@@ -80,7 +84,7 @@ class LipEncoder(StatelessTransformer):
                 return found
             return found.replace(frames=frozen(centred(frames, spoken(found))))
 
-        return as_column(map_cells(features, cells))
+        return as_column(map_cells(features, table[:, 0].tolist()))
 
     def _encoder(self, networks: dict[str, Any]) -> Callable[[Stream], Array]:
         if "onnx" in networks:
@@ -88,10 +92,10 @@ class LipEncoder(StatelessTransformer):
         encoder, locator = unpacked(networks["encoder"]), unpacked(networks["locator"])
         return functools.partial(by_weights, encoder, locator)
 
+    @available_if(lambda self: self.model is None)
     def online(self) -> CropEncoder:
-        """Return what encodes crops as they arrive. For an ONNX model, that is the shipped one."""
-        networks = getattr(self, "networks_", {})
-        return CropEncoder(networks if "encoder" in networks else LipEncoder()._load())
+        """Return what encodes crops as they arrive. Only the shipped network has this."""
+        return CropEncoder(self.networks_ if hasattr(self, "networks_") else self._load())
 
     def _load(self) -> dict[str, Any]:
         if self.model is None:

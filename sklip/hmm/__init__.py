@@ -1,5 +1,6 @@
 """Hidden Markov models over several streams (Lucey and Potamianos 2006)."""
 
+from sklip._rejection import Familiarity
 from sklip.hmm._classifier import MultiStreamHMMClassifier
 from sklip.hmm._emissions import Emissions, TrainingPass
 from sklip.hmm._gaussians import GaussianEmissions
@@ -10,9 +11,7 @@ from sklip.hmm._transcripts import split_transcripts
 from sklip.hmm._utterance import common_duration, common_speech
 from sklip.hmm.alignment import LONG, Alignment, frame_classes
 from sklip.hmm.decoding import (
-    NONE,
     Decoder,
-    Familiarity,
     Grammar,
     Topology,
     WordErrors,

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._media import check_single_takes
 from sklip._stream import DEFAULT_RATE, Utterances, check_targets, encode_labels, identity
 from sklip._utils import Array
 from sklip.base import StreamClassifier, validate_streams
@@ -15,6 +14,7 @@ from sklip.hmm._hmmlearn import adopt
 from sklip.hmm._model import MultiStreamHMM
 from sklip.hmm._utterance import first_cell
 from sklip.hmm.decoding import Graph, rival_graph
+from sklip.segmentation import check_single_takes
 
 # The spread of the training clips' logits at which probabilities are about right: with one take
 # a word, and with very many. A model of few takes is far too sure of them.
@@ -81,6 +81,9 @@ class MultiStreamHMMClassifier(StreamClassifier, MultiStreamHMM):
     >>> model.predict([rise[::2]]).tolist()
     ['up']
     """
+
+    #: `adapt` moves the models of the known words, and cannot add one.
+    learns_new_words = False
 
     @classmethod
     def from_hmmlearn(cls, models: Mapping[Any, Any], *, rate: float = DEFAULT_RATE) -> Self:

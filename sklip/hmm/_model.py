@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklip._media import lip_activity
 from sklip._stream import (
     NO_SPEECH,
     Stream,
@@ -50,6 +49,7 @@ from sklip.hmm.decoding import (
     slot_graph,
     transcript_graph,
 )
+from sklip.segmentation import lip_activity
 
 _EMISSION_DEFAULTS = GaussianEmissions().get_params()
 

@@ -11,6 +11,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp, softmax
 from sklearn.utils import Tags, check_scalar
 
+from sklip._rejection import NONE, Familiarity, check_keep
 from sklip._stream import Detection, Utterances, Word
 from sklip._utils import Array
 from sklip.base import validate_streams
@@ -20,8 +21,6 @@ from sklip.hmm._transcripts import check_parted, split_transcripts, vocabulary_o
 from sklip.hmm._utterance import Utterance
 from sklip.hmm.alignment import LONG
 from sklip.hmm.decoding import (
-    NONE,
-    Familiarity,
     Grammar,
     Graph,
     best_sentences,
@@ -149,8 +148,9 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
 
     def detect(self, X: Utterances, *, keep: float | None = None) -> list[list[Detection]]:
         """Return each clip's words with times and confidence. ``keep`` replaces the setting."""
-        least, out = 1 - (keep if keep is not None else 1 if self.keep is None else self.keep), []
-        check_scalar(least, "1 - keep", Real, min_val=0, max_val=1)
+        keep = next(share for share in (keep, self.keep, 1.0) if share is not None)
+        check_keep(keep)
+        out = []
         for row, graph in self._with_graphs(X):
             judged = self._judged(row, graph, self._said(row, graph)) if row.present else []
             fits = np.array([fit for _, fit in judged])
@@ -159,7 +159,7 @@ class MultiStreamHMMRecognizer(MultiStreamHMM):
                 own = 0.5 * self._grammar().is_open
                 fits = own * fits + (1 - own) * uniform_filter1d(fits, 7, mode="reflect")
                 fits = fits if own or len(fits) > 12 else np.full(len(fits), fits.mean())
-            passed = _SENTENCES.rank(fits) >= least
+            passed = _SENTENCES.rank(fits) >= 1 - keep
             out.append([w for (w, _), ok in zip(judged, passed) if ok and w.word != NONE])
         return out
 

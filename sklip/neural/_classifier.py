@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._media import check_single_takes, spoken
+from sklip._media import spoken
 from sklip._stream import (
     Stream,
     Utterances,
@@ -20,6 +20,7 @@ from sklip.base import StreamClassifier, validate_stream
 from sklip.dsp import interpolate, stretch
 from sklip.neural._base import TorchEstimator, shuffled
 from sklip.neural._config import NetworkConfig
+from sklip.segmentation import check_single_takes
 
 _BATCH = 16
 

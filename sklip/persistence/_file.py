@@ -116,7 +116,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[Any] = ()) -> Any:
             header = json.loads(archive.read("sklip.json"))
             newer = header["format"] > FORMAT
             payload = b"" if newer else archive.read("model.skops")
-        if header["format"] < FORMAT:
+        if header["format"] < 3:
             payload = edited(payload, upgrade_node)
         types = [] if newer else _skops().get_untrusted_types(data=payload)
     except zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError:

@@ -5,11 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
+from sklip._rejection import Familiarity
+from sklip._utils import fitted_parts
+from sklip.embedding import USUAL_FAMILIARITY
+from sklip.features import LipEncoder
 from sklip.persistence._names import Node, name_publicly, nodes
 from sklip.roi import packed_trees
 
-FORMAT = 3
+FORMAT = 4
 
 
 def upgrade_node(node: Node) -> None:
@@ -82,12 +87,42 @@ def _from_format_2(name: str, state: dict[str, Any]) -> None:
         state["classifiers_"] = [*map(_plain_trees, state["classifiers_"])]
 
 
+def _from_format_3(name: str, state: dict[str, Any]) -> None:
+    if name == "MouthROITransformer" and "rate_" in state:
+        state.update(looks_=np.empty((0, 0), np.float32), durations_=np.empty(0))
+    elif name == "TemplateClassifier" and "classes_" in state:
+        # Only the encoder's templates judged whether a word was known.
+        state["familiarity_"] = None if state["histograms_"] else USUAL_FAMILIARITY
+    elif name == "BlendClassifier":
+        for part in fitted_parts(state.get("named_estimators_")):
+            if isinstance(part, LipEncoder) and not hasattr(part, "networks_"):
+                part.fit([None])  # `adapt` left it to use the shipped weights.
+    elif name == "RejectingClassifier" and "estimator_" in state:
+        best, confidences = state.pop("best_scores_"), state.pop("confidences_")
+        state.update(judge_=state["estimator_"], looks_=None)
+        if best is not None:
+            state.update(response_method_="decision_function", familiarity_=best)
+        elif state["familiarity_"] is not None:
+            state["response_method_"] = "score_samples"
+        else:
+            # The same threshold for today's ``keep``, and about the same for any other.
+            keep = np.clip(state["keep"], 1e-6, 1 - 1e-6)
+            least = float(np.quantile(confidences, 1 - keep, method="lower"))
+            spread = max(float(confidences.std()), 1e-6)
+            familiarity = Familiarity(least + float(ndtri(keep)) * spread, spread)
+            state.update(response_method_="predict_proba", familiarity_=familiarity)
+
+
 def _plain_trees(boosted: dict[str, Any]) -> dict[str, Any]:
     trees = [member["tree_"] for member in np.ravel(boosted["estimators_"])]
     return packed_trees(trees, boosted["learning_rate"], boosted["init_"]["class_prior_"][1])
 
 
-_STEPS: list[Callable[[str, dict[str, Any]], None]] = [_from_format_1, _from_format_2]
+_STEPS: list[Callable[[str, dict[str, Any]], None]] = [
+    _from_format_1,
+    _from_format_2,
+    _from_format_3,
+]
 
 
 def upgrade_state(item: Any, number: int) -> None:

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklip._media import sound_activity
 from sklip._stream import Detection, Stream
 from sklip.plotting._display import Display, literal
 from sklip.readers import transcribe
+from sklip.segmentation import sound_activity
 
 _ROW, _MOST_ROWS = 20.0, 12  # seconds in a row, unless that takes more rows than so many
 
@@ -39,7 +39,7 @@ class TimelineDisplay(Display):
         ax = self._axes(ax, (12, 0.9 + 1.1 * n_rows))
         for word, start, end, confidence in self.words:
             for row in range(int(start // width), min(n_rows, int(end // width) + 1)):
-                shade = {"color": "C0", "alpha": 0.1 + 0.4 * confidence}
+                shade = {"color": "C0", "alpha": 0.1 + 0.4 * np.nan_to_num(confidence, nan=1.0)}
                 ax.broken_barh([(start - row * width, end - start)], (row + 0.3, 0.65), **shade)
             line, middle = divmod((start + end) / 2, width)
             ax.text(middle, line + 0.25, literal(word), ha="center", fontsize=8, clip_on=True)

@@ -2,11 +2,11 @@
 
 from sklip.readers._adaptation import adapt
 from sklip.readers._blend import BlendClassifier
+from sklip.readers._listener import Listener, Stretch
 from sklip.readers._live import LiveReader
-from sklip.readers._pipelines import align, last_step, tune_weights
+from sklip.readers._pipelines import align, croppers_of, last_step, steps_of, tune_weights
 from sklip.readers._presets import make_sentence_reader, make_word_reader
 from sklip.readers._rejection import RejectingClassifier
-from sklip.readers._spotting import UtteranceFinder
 from sklip.readers._transcription import transcribe
 
 __all__ = [

@@ -5,21 +5,23 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
-from sklip._stream import Utterances
+from sklip._media import frames_of
+from sklip._stream import Utterances, as_table
+from sklip.embedding import TemplateClassifier
+from sklip.features import LipEncoder
 from sklip.readers._blend import BlendClassifier
-from sklip.readers._pipelines import last_step
-from sklip.readers._presets import template_reader
-from sklip.readers._rejection import RejectingClassifier
+from sklip.readers._pipelines import croppers_of, last_step, learns_new_words
 
 
 def adapt(reader: Any, X: Utterances, y: ArrayLike) -> Any:
     """Return a copy of a fitted reader that has also learned from a few more clips.
 
-    A word reader takes them as templates, so they may be of any few words, known or new: a new
-    phrase, a correction, or another day's or speaker's takes. An HMM on anything but mouth crops,
-    or one that reads sentences, moves its emission models towards them.
+    Each classifier in it that has an ``adapt`` method learns by that. A word reader of mouths that
+    cannot learn new words that way also gets templates. So the clips may be of any few words, known
+    or new: a new phrase, a correction, or another day's or speaker's takes. A sentence reader
+    moves its emission models towards them.
 
     Parameters
     ----------
@@ -34,18 +36,30 @@ def adapt(reader: Any, X: Utterances, y: ArrayLike) -> Any:
         Fitted. Fitting it again forgets the earlier training.
     """
     reader = copy.deepcopy(getattr(reader, "best_estimator_", reader))
-    if is_classifier(reader) and hasattr(reader, "steps") and hasattr(reader[0], "detector_"):
-        reader = _with_templates(reader)
+    if croppers := croppers_of(reader):
+        for cropper in croppers if as_table(X).shape[1] == 1 else ():
+            cropper.adapt(X)
+        if is_classifier(reader) and reader.n_features_in_ == 1:
+            return adapted(reader, X, y)
     step, X = last_step(reader, X, "adapt")
     step.adapt(X, y)
     return reader
 
 
-def _with_templates(reader: Pipeline) -> Pipeline:
-    """Return a reader of mouths whose classifier is a blend with templates in it."""
-    if isinstance(gate := reader[-1], RejectingClassifier) and len(reader) == 2:
-        gate.estimator_ = BlendClassifier.around(gate.estimator_, template_reader())
-        gate.best_scores_ = None  # New takes change the scale of the scores.
-        return reader
-    blend = BlendClassifier.around(reader[1:], template_reader())
-    return Pipeline([reader.steps[0], ("blendclassifier", blend)])
+def adapted(model: Any, X: Utterances, y: ArrayLike) -> Any:
+    """Adapt a word classifier in place, and return it, or a blend of it and of new templates."""
+    model = getattr(model, "best_estimator_", model)
+    croppers = croppers_of(model)
+    if learns_new_words(model):
+        step, X = last_step(model, X, "adapt")
+        step.adapt(X, y)
+        return model
+    if croppers and hasattr(model, "steps"):
+        if len(model) == 1:
+            return adapted(model[0], X, y)
+        rest = adapted(model[1:], model[:1].transform(X), y)
+        return Pipeline([model.steps[0], (type(rest).__name__.lower(), rest)])
+    steps = [*croppers[:1], TemplateClassifier()]
+    if croppers or frames_of(as_table(X)[0, 0]).frames.ndim == 3:
+        steps.insert(-1, LipEncoder().fit(X))
+    return BlendClassifier.around(model, make_pipeline(*steps)).adapt(X, y)

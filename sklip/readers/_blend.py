@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import Bunch
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from sklip._media import check_single_takes
+from sklip._rejection import Familiarity
 from sklip._stream import (
     Stream,
     Utterances,
@@ -19,17 +20,25 @@ from sklip._stream import (
     identity,
     joined_classes,
     log_priors,
+    speech_error,
     weighted_rows,
 )
-from sklip._utils import Array
+from sklip._utils import Array, remembered
 from sklip.base import StreamClassifier, validate_streams
-from sklip.embedding import TemplateClassifier
-from sklip.features import LipEncoder
-from sklip.readers._pipelines import last_step
-from sklip.readers._spotting import phrase_within
+from sklip.features import RATE
+from sklip.readers._pipelines import (
+    adapt_known,
+    last_step,
+    learns_new_words,
+    steps_of,
+    templates_of,
+)
+from sklip.segmentation import Segmenter, check_single_takes
 
 _REPEATS = 10  # the most, of a clip that stands for its weight
 _RECORDING = 10.0  # seconds, past which a clip of many bursts is no phrase amid other movement
+_LONGER = 1.25  # times the longest phrase, from which a clip may hold more than a phrase
+_CLEARER = 0.04  # by how much a part of a clip must be nearer to a phrase than the whole is
 _SPREAD_CLIPS = 100  # that are enough to measure the spread of a member's scores
 
 
@@ -72,6 +81,8 @@ class BlendClassifier(StreamClassifier):
         The fitted members.
     weights_ : dict
         By name, what each member's scores are multiplied by.
+    familiarity_ : Familiarity
+        How known words score in `score_samples`. It needs a member that has both.
     classes_ : ndarray of shape (n_classes,)
     n_features_in_ : int
     """
@@ -115,36 +126,68 @@ class BlendClassifier(StreamClassifier):
         return self
 
     @classmethod
-    def around(cls, classifier: Any, templates: Any) -> BlendClassifier:
-        """Return a fitted classifier as a blend that can `adapt`, if need be with ``templates``."""
-        last = _last(classifier)
-        if (
-            isinstance(last, cls)
-            and len(getattr(classifier, "steps", [last])) == 1
-            and any(map(_has_templates, last.named_estimators_.values()))
-        ):
-            return last
+    def around(cls, classifier: Any, templates: Any) -> Self:
+        """Return a blend of a fitted classifier and of ``templates``, which `adapt` will fill."""
         blend = cls([("general", classifier), ("templates", templates)])
         blend.named_estimators_, blend.rarest_ = Bunch(**dict(blend.estimators)), 1
         blend.scales_ = {"general": 0.5, "templates": 1.0}
         blend.classes_, blend.n_features_in_ = classifier.classes_, 1
         return blend
 
+    @property
+    def learns_new_words(self) -> bool:
+        """Whether `adapt` can add words. It can if any member can."""
+        return any(map(learns_new_words, getattr(self, "named_estimators_", {}).values()))
+
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
-        """Give the members that hold templates a few more clips, in place, of any words."""
+        """Give a few more clips, of any words, to the members that have ``adapt``, in place."""
         table = validate_streams(self, X, reset=False)
         check_single_takes(list(table[:, 0]))
         classes, y = joined_classes(self.classes_, check_targets(y, list(table[:, 0]), self))
-        if not any(map(_has_templates, self.named_estimators_.values())):
-            raise TypeError("No member is a TemplateClassifier, or ends in one. Add one.")
+        if not self.learns_new_words:
+            raise TypeError("No member can learn new words. Add a TemplateClassifier.")
         for name, member in self.named_estimators_.items():
-            if _has_templates(member):
-                steps = member[:-1] if hasattr(member, "steps") else None
-                _last(member).adapt(steps.transform(table) if steps else table, y)
-            else:  # It has not seen these clips, and counts the less, the more of them there are.
+            adapt_known(member, table, y)
+            if not learns_new_words(member):  # It counts the less, the more clips there are.
                 self.scales_[name] /= 1 + len(y) / len(classes)
         self.classes_ = classes
         return self
+
+    def _judges(self) -> dict[str, float]:
+        """Return the share in `score_samples` of each member that can judge all the words."""
+        weights = {
+            name: weight
+            for name, weight in (self.weights_ if hasattr(self, "scales_") else {}).items()
+            if weight > 0
+            and getattr(last := _last(self.named_estimators_[name]), "familiarity_", None)
+            and len(last.classes_) == len(self.classes_)
+        }
+        return {name: weight / sum(weights.values()) for name, weight in weights.items()}
+
+    @available_if(_judges)
+    def score_samples(self, X: Utterances) -> Array:
+        """Return how well each clip fits its best word, by the members that can tell."""
+        table = self.phrases(validate_streams(self, X, reset=False))
+        return np.sum(
+            [
+                share * _asked(self.named_estimators_[name], table, "score_samples")
+                for name, share in self._judges().items()
+            ],
+            axis=0,
+        )
+
+    @property
+    def familiarity_(self) -> Familiarity:
+        """How known words score in `score_samples`."""
+        if not (shares := self._judges()):
+            raise AttributeError("No member has a familiarity_.")
+        own = [_last(self.named_estimators_[name]).familiarity_ for name in shares]
+        weights = [*shares.values()]
+        median, spread, drift = np.average(
+            [(each.least(0.5), each.spread, each.drift) for each in own], axis=0, weights=weights
+        )
+        mean = median if own[0].floor is None else np.log(median - own[0].floor)
+        return Familiarity(float(mean), float(spread), float(drift), own[0].floor)
 
     @property
     def weights_(self) -> dict[str, float]:
@@ -173,12 +216,12 @@ class BlendClassifier(StreamClassifier):
         except TypeError, ValueError:  # Setting a parameter must not raise; fit will.
             return {}
 
+    @remembered
     def phrases(self, table: Array) -> Array:
-        """Return the table with each long crop cut down to a known phrase, if one is amid more."""
-        encoder, templates = template_member(self)
-        if templates is None or table.shape[1] > 1:
+        """Return the table with each long crop cut down to a known phrase, if it holds more."""
+        if table.shape[1] > 1 or (found := templates_of(self, self.classes_)) is None:
             return table
-        return as_column([phrase_within(cell, encoder, templates) for cell in table[:, 0]])
+        return as_column([_phrase_within(cell, *found) for cell in table[:, 0]])
 
     def _check_members(self) -> None:
         lengths = {len(w) for w in (self.weights, self.first_weights) if w is not None}
@@ -197,7 +240,10 @@ class BlendClassifier(StreamClassifier):
         return first / self.rarest_ + last * (1 - 1 / self.rarest_)
 
     def _logits(self, X: Utterances) -> Array:
-        table = validate_streams(self, X, reset=False)
+        return self._blended(validate_streams(self, X, reset=False))
+
+    @remembered
+    def _blended(self, table: Array) -> Array:
         long = [
             c if isinstance(c, Stream) and c.duration > _RECORDING else None for c in table[:, 0]
         ]
@@ -208,9 +254,8 @@ class BlendClassifier(StreamClassifier):
         for own, lacks, (name, weight) in zip(scores, unknown, self.weights_.items()):
             member = self.named_estimators_[name]
             known = np.isin(self.classes_, member.classes_)
-            if _has_templates(member):  # Its scores are 0 where a clip may or may not be the word.
-                step, features = last_step(member, table, "distances")
-                own[:, known] = weight * step.evidence(features)
+            if hasattr(_last(member), "evidence"):  # 0 where a clip may or may not be the word
+                own[:, known] = weight * _asked(member, table, "evidence")
             else:
                 own[:, known], lacks[:] = weight * class_scores(member, table), ~known
         # A member that has never seen a word takes no side between it and the best of the rest.
@@ -220,26 +265,30 @@ class BlendClassifier(StreamClassifier):
         return logits - logits.mean(axis=1, keepdims=True)
 
 
-def template_member(reader: Any) -> tuple[LipEncoder, Any]:
-    """Return the encoder and the templates of its features, in a reader of crops that has them."""
-    steps = [step for _, step in getattr(reader, "steps", ())]
-    if [*map(type, steps)] == [LipEncoder, TemplateClassifier] and steps[0].model is None:
-        return (steps[0], steps[1] if hasattr(steps[1], "classes_") else None)
-    inner = steps if len(steps) == 1 else []
-    inner += [
-        *getattr(reader, "named_estimators_", {}).values(),
-        getattr(reader, "estimator_", None),
-    ]
-    found = (template_member(part) for part in inner if part is not None)
-    return next((pair for pair in found if pair[1] is not None), (LipEncoder(), None))
+def _phrase_within(clip: Any, encoder: Any, templates: Any) -> Any:
+    """Return the part of a clip that is a known phrase, if that fits far better than the whole."""
+    longest = max(map(len, templates.means_)) / RATE
+    if not isinstance(clip, Stream) or clip.duration < _LONGER * longest or speech_error(clip):
+        return clip
+    features = encoder.transform([clip])
+    frames = features[0, 0].frames
+    spans = Segmenter(RATE, templates.matcher()).push(frames, final=True)
+    if not spans:
+        return clip
+    nearest = templates.distances_of([frames[span.start : span.stop] for span in spans]).min(axis=1)
+    if nearest.min() > templates.distances(features).min() - _CLEARER:
+        return clip
+    best = spans[nearest.argmin()]
+    return clip.cut(max(0, best.start - 1) / RATE, (best.stop + 1) / RATE)
 
 
 def _last(member: Any) -> Any:
-    return member[-1] if hasattr(member, "steps") else member
+    return steps_of(member)[-1]
 
 
-def _has_templates(member: Any) -> bool:
-    return hasattr(_last(member), "evidence")
+def _asked(member: Any, table: Array, method: str) -> Array:
+    step, X = last_step(member, table, method)
+    return getattr(step, method)(X)
 
 
 def _fitted(member: Any, table: Array, y: Array, weights: Array) -> Any:

@@ -1,5 +1,6 @@
 """LiveReader."""
 
+import functools
 import math
 from typing import Any
 
@@ -9,9 +10,10 @@ from numpy.typing import ArrayLike
 from sklip._media import Frame
 from sklip._stream import Detection
 from sklip.dsp import as_pixels
-from sklip.readers._transcription import Transcriber
+from sklip.readers._transcription import Transcriber, warned
 
 _LEAST_STEP = 1e-3  # seconds between frames, where a coarse clock gives them one time
+_BLOCK = 2  # frames that are encoded at once
 _RESET = 1.0  # seconds by which a clock must jump back to count as a new one
 
 
@@ -21,9 +23,9 @@ class LiveReader:
     Parameters
     ----------
     reader : estimator
-        A fitted word or sentence reader that starts with `MouthROITransformer`.
-    keep : float, optional
-        As in `transcribe`.
+        A fitted word or sentence reader that holds a `MouthROITransformer`.
+    keep, unknown, wake, person
+        As in `transcribe`, which also lists the warnings.
 
     Examples
     --------
@@ -36,9 +38,18 @@ class LiveReader:
     ['mama']
     """
 
-    def __init__(self, reader: Any, *, keep: float | None = None) -> None:
-        self._transcriber, self._time = Transcriber(reader, keep, block=2), -math.inf
-        self._transcriber.warm_up()
+    def __init__(
+        self,
+        reader: Any,
+        *,
+        keep: float | None = None,
+        unknown: bool = False,
+        wake: Any = None,
+        person: str | tuple[float, float] | None = None,
+    ) -> None:
+        self._start = functools.partial(Transcriber, reader, _BLOCK, keep, unknown, wake, person)
+        self._start().warm_up()
+        self._transcriber, self._time = self._start(), -math.inf
 
     def push(self, frame: ArrayLike, time: float) -> list[Detection]:
         """Take one frame, and return the words that became final.
@@ -56,23 +67,22 @@ class LiveReader:
         if time < self._time - _RESET:
             found = self.close()
         self._time = max(float(time), self._time + _LEAST_STEP)
-        return found + self._transcriber.push(Frame(image, self._time))
+        return found + warned(self._transcriber.push(Frame(image, self._time)))
 
     def close(self) -> list[Detection]:
         """Return the words that are left. Further frames start a new recording."""
-        found, self._time = self._transcriber.close(), -math.inf
-        self._transcriber.forget()
-        return found
+        ended, self._transcriber, self._time = self._transcriber, self._start(), -math.inf
+        return warned(ended.close())
 
     @property
     def sees_face(self) -> bool:
         """Whether a mouth has just been seen."""
-        return self._transcriber.sees_mouth(self._time)
+        return self._transcriber.listener.sees_mouth
 
     @property
     def speaking(self) -> bool:
         """Whether its lips have just been moving."""
-        return self.sees_face and self._transcriber.segmenter.speaking
+        return self.sees_face and self._transcriber.listener.segmenter.speaking
 
     @property
     def pending(self) -> list[Detection]:

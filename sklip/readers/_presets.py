@@ -7,13 +7,14 @@ from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 
+from sklip._rejection import KEEP
 from sklip._utils import check_choice
 from sklip.embedding import GraphEmbeddingClassifier, TemplateClassifier
 from sklip.features import DCTLDAMLLT, LDAMLLT, GreyFrames, LBPFeatures, LBPTOPFeatures, LipEncoder
 from sklip.hmm import Emissions, Grammar, MultiStreamHMMClassifier, MultiStreamHMMRecognizer
 from sklip.neural import NeuralClassifier, NeuralEmissions, PerceptronEmissions
 from sklip.readers._blend import BlendClassifier
-from sklip.readers._rejection import KEEP, RejectingClassifier
+from sklip.readers._rejection import RejectingClassifier
 from sklip.roi import MouthROITransformer
 
 
@@ -21,11 +22,6 @@ def _hmm() -> list[Any]:
     # The lips shape a lone word well before it is heard, and sound would call that silence.
     features = DCTLDAMLLT(30, n_coefficients=50, shrinkage=0.15, normalize=True, use_audio=False)
     return [features, MultiStreamHMMClassifier(smoothing=3, use_audio=False)]
-
-
-def template_reader() -> Pipeline:
-    """Return the classifier of mouth crops that does best on a few takes."""
-    return make_pipeline(LipEncoder(), TemplateClassifier())
 
 
 def _members() -> list[tuple[str, Any]]:
@@ -42,7 +38,7 @@ def _members() -> list[tuple[str, Any]]:
         use_audio=False,
     )
     return [
-        ("templates", template_reader()),
+        ("templates", make_pipeline(LipEncoder(), TemplateClassifier())),
         ("texture", make_pipeline(texture, TemplateClassifier())),
         (
             "linear",

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from numbers import Integral, Real
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, Self, TypeIs
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,19 +14,17 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.utils import check_scalar
 
 from sklip._media import AUDIO_SUFFIXES, frames_of
+from sklip._rejection import NONE, Familiarity, check_keep
 from sklip._stream import NO_SPEECH, Cell, Clip, Stream, Utterances, encode_labels, identity
-from sklip._utils import Array, fold
+from sklip._utils import Array, fold, remembering
 from sklip.base import StreamClassifier, validate_streams
-from sklip.dsp import excursion
+from sklip.dsp import as_grey, excursion
 from sklip.exceptions import SklipError
-from sklip.hmm import Familiarity
-from sklip.readers._blend import class_scores, template_member
-from sklip.readers._spotting import phrase_within
+from sklip.readers._adaptation import adapted
+from sklip.readers._blend import class_scores
+from sklip.readers._pipelines import steps_of
+from sklip.roi import look_of, novelty, some_of
 
-KEEP = 0.95
-#: How well known phrases usually fit their templates, in the sitting that they are from.
-WORDS = Familiarity(-0.135, 0.1)
-_SPREAD = 0.25  # of their mean, by which known words' scores vary at least
 _STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
 
 
@@ -50,12 +48,34 @@ def _as_moving(table: Array) -> Array:
     return table
 
 
+def _is_video(cell: Any) -> TypeIs[Stream]:
+    return isinstance(cell, Stream) and cell.frames.ndim > 2
+
+
+def _own_familiarity(estimator: Any) -> Familiarity | None:
+    return getattr(steps_of(estimator)[-1], "familiarity_", None)
+
+
+def _temperature(scores: Array, truth: Array) -> float:
+    """Return the divisor that makes held-out class scores the best log-probabilities."""
+    scale, n_classes = scores.std() + 1e-12, scores.shape[1]
+    targets = np.eye(n_classes)[truth]
+    # As if one more clip had been wrong, so that a perfect run does not give certainty.
+    targets += (1 / n_classes - targets) / (len(truth) + 1)
+
+    def loss(log_temperature: float) -> float:
+        return -np.sum(targets * log_softmax(scores / scale / np.exp(log_temperature), axis=1))
+
+    return float(scale * np.exp(minimize_scalar(loss, bounds=(-5, 5)).x))
+
+
 class RejectingClassifier(StreamClassifier):
     """Answer "none of these" to words outside the vocabulary, and to still mouths.
 
-    A reader with templates rejects what scores worse than known words do, and needs one take a
-    word. Of any other, cross-validation in ``fit`` calibrates the probabilities, and sets the
-    threshold on the best of them. Clips with the ``label`` are examples of what to reject.
+    Cross-validation in ``fit`` learns how known words score, and what scores worse is rejected.
+    The score is the estimator's ``score_samples``, or else that of its best class. An estimator
+    with a ``familiarity_``, as templates have, needs one take a word. Any other needs two, and its
+    probabilities are calibrated too. Clips with the ``label`` are examples of what to reject.
 
     Parameters
     ----------
@@ -76,10 +96,14 @@ class RejectingClassifier(StreamClassifier):
         Fitted on all the clips.
     threshold_ : float
     temperature_ : float
-    familiarity_ : Familiarity or None
-        How well known words fit the templates, if there are any.
-    best_scores_ : Familiarity or None
-        How they score, which decides in its place. It needs two takes a word, and no `adapt`.
+    judge_ : classifier
+        What gives the score: ``estimator_``, or the part of it that was there before `adapt`.
+    response_method_ : {"score_samples", "decision_function", "predict_proba"}
+        How it gives the score.
+    familiarity_ : Familiarity
+        How known words score.
+    looks_ : ndarray or None
+        The texture of some training clips. Clips that look different are allowed lower scores.
     classes_ : ndarray of shape (n_classes,)
         The known words.
     n_features_in_ : int
@@ -102,34 +126,47 @@ class RejectingClassifier(StreamClassifier):
 
     def fit(self, X: Utterances, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Calibrate and fit. Give the speakers as ``groups`` if new ones are to be read."""
-        check_scalar(self.keep, "keep", Real, min_val=0, max_val=1)
+        check_keep(self.keep)
         table = validate_streams(self, X, reset=True)
         classes, labels = encode_labels(y, list(table[:, 0]), self)
-        self.estimator_ = clone(self.estimator).fit(table, classes[labels])
+        self.estimator_ = self.judge_ = clone(self.estimator).fit(table, classes[labels])
         known = np.array([label != self._label(classes) for label in classes.tolist()])
         self.least_movement_ = _STILL * np.percentile([*map(_movement, table[known[labels]])], 10)
-        self.temperature_, self.confidences_, self.familiarity_ = 1.0, np.ones(1), None
-        self.best_scores_: Familiarity | None = None
-        if template_member(self.estimator_)[1] is None:
-            self._calibrate(table, labels, groups, known)
-        elif np.bincount(labels).min() > 1:
-            self._gauge(table, labels, groups, known)
-        else:
-            self.familiarity_ = WORDS
+        own = _own_familiarity(self.estimator_)
+        scored = hasattr(self.estimator_, "score_samples")
+        self.response_method_ = "score_samples" if scored else "decision_function"
+        self.temperature_, self.looks_ = 1.0, None
+        # With groups, the folds show how clips that look different score.
+        if groups is None and all(map(_is_video, table[:, 0])):
+            self.looks_ = np.array([look_of(as_grey(c.frames)) for c in some_of([*table[:, 0]])])
+        if own is not None and np.bincount(labels).min() < 2:
+            self.familiarity_ = own
+            return self
+        class_rows, truth = [], []
+        samples: list[float] = []
+        for taught, held in self._folds(table, labels, groups):
+            model = clone(self.estimator).fit(table[taught], labels[taught])
+            with remembering():
+                class_rows.append(class_scores(model, table[held]))
+                samples += model.score_samples(table[held]).tolist() if scored else []
+            truth += labels[held].tolist()
+        scores = np.vstack(class_rows)
+        if own is None:
+            self.temperature_ = _temperature(scores, np.array(truth))
+        fits = (np.array(samples) if scored else scores.max(axis=1) / self.temperature_)[
+            known[truth]
+        ]
+        self.familiarity_ = Familiarity.of(fits) if own is None else own.learned(fits)
         return self
 
-    def _gauge(self, table: Array, labels: Array, groups: Any, known: Array) -> None:
-        """Learn how known words that were held out score, and how they fit their templates."""
-        fits, scores = [], []
-        for taught, held in self._folds(table, labels, groups):
-            if not known[labels[held]].any():
-                continue
-            model = clone(self.estimator).fit(table[taught], labels[taught])
-            (encoder, templates), X = template_member(model), table[held[known[labels[held]]]]
-            fits += templates.fits(templates.distances(encoder.transform(X))).tolist()
-            scores += class_scores(model, X).max(axis=1).tolist()
-        self.familiarity_, mean = WORDS.learned(np.array(fits)), float(np.mean(scores))
-        self.best_scores_ = Familiarity(mean, max(float(np.std(scores)), _SPREAD * mean, 1e-6))
+    def adapt(self, X: Utterances, y: ArrayLike) -> Self:
+        """Let the estimator learn from a few more clips, in place, as `sklip.adapt` does."""
+        table = validate_streams(self, X, reset=False)
+        self.estimator_ = adapted(self.estimator_, table, y)
+        if (own := _own_familiarity(self.estimator_)) is not None:
+            self.judge_, self.response_method_ = self.estimator_, "score_samples"
+            self.familiarity_ = own
+        return self
 
     @property
     def classes_(self) -> Array:
@@ -140,42 +177,19 @@ class RejectingClassifier(StreamClassifier):
         classes = self.estimator_.classes_
         return np.array([label != self._label(classes) for label in classes.tolist()])
 
-    def _calibrate(self, table: Array, labels: Array, groups: Any, known: Array) -> None:
-        folds = self._folds(table, labels, groups)
-        scores = np.vstack(
-            [
-                class_scores(clone(self.estimator).fit(table[a], labels[a]), table[b])
-                for a, b in folds
-            ]
-        )
-        truth = np.concatenate([labels[held] for _, held in folds])
-        scale = scores.std() + 1e-12
-        targets = np.eye(len(known))[truth]
-        # As if one more clip had been wrong, so that a perfect run does not give certainty.
-        targets += (1 / len(known) - targets) / (len(truth) + 1)
-
-        def loss(log_temperature: float) -> float:
-            return -np.sum(targets * log_softmax(scores / scale / np.exp(log_temperature), axis=1))
-
-        self.temperature_ = float(scale * np.exp(minimize_scalar(loss, bounds=(-5, 5)).x))
-        self.confidences_ = softmax(scores[known[truth]] / self.temperature_, axis=1).max(axis=1)
-
     @property
     def threshold_(self) -> float:
         """The least probability that is accepted, or share of known words that fit worse."""
-        if self.threshold is not None:
-            return self.threshold
-        if self.familiarity_ is not None:
-            return 1 - self.keep
-        return float(np.quantile(self.confidences_, 1 - self.keep, method="lower"))
+        return 1 - self.keep if self.threshold is None else self.threshold
 
     def predict(self, X: Utterances) -> Array:
         """Return each clip's word, or ``label``."""
         table = validate_streams(self, X, reset=False)
         moving, table = np.array([*map(_movement, table)]) > self.least_movement_, _as_moving(table)
-        scores, known = class_scores(self.estimator_, table) / self.temperature_, self._known()
-        sure = self._sureness(table, scores)
-        accepted = moving & known[scores.argmax(axis=1)] & (sure >= self.threshold_)
+        with remembering():
+            scores, passed = self._scores(table), self._ranks(table) >= self.threshold_
+        known = self._known()
+        accepted = moving & passed & known[scores.argmax(axis=1)]
         label = self._label(self.classes_)
         mixed = isinstance(label, str) != isinstance(self.classes_.tolist()[0], str)
         answers = np.array([*self.classes_.tolist(), label], object if mixed else None)
@@ -183,26 +197,37 @@ class RejectingClassifier(StreamClassifier):
 
     def score_samples(self, X: Utterances) -> Array:
         """Return what is held against ``threshold_``: the higher, the likelier a known word."""
-        table = _as_moving(validate_streams(self, X, reset=False))
-        return self._sureness(table, class_scores(self.estimator_, table) / self.temperature_)
+        return self._ranks(_as_moving(validate_streams(self, X, reset=False)))
 
-    def _sureness(self, table: Array, scores: Array) -> Array:
-        if self.familiarity_ is None or self.threshold is not None:
+    def _scores(self, table: Array) -> Array:
+        return class_scores(self.estimator_, table) / self.temperature_
+
+    def _ranks(self, table: Array) -> Array:
+        scores = self._scores(table)
+        if self.threshold is not None:
             return softmax(scores, axis=1).max(axis=1)
-        if self.best_scores_ is not None:
-            return self.best_scores_.rank(scores.max(axis=1))
-        encoder, templates = template_member(self.estimator_)
-        phrases = encoder.transform([phrase_within(c, encoder, templates) for c in table[:, 0]])
-        return self.familiarity_.rank(templates.fits(templates.distances(phrases)))
+        if self.response_method_ == "score_samples":
+            fits = self.judge_.score_samples(table)
+        else:
+            fits = class_scores(self.judge_, table) / self.temperature_
+            fits = (softmax(fits, 1) if self.response_method_ == "predict_proba" else fits).max(1)
+        # A word that was added later cannot be judged, and is kept.
+        judged = np.isin(self.estimator_.classes_, self.judge_.classes_)[scores.argmax(axis=1)]
+        ranks = [self._expected(cell).rank(fit) for cell, fit in zip(table[:, 0], fits)]
+        return np.where(judged, ranks, 1.0)
+
+    def _expected(self, cell: Cell) -> Familiarity:
+        if self.looks_ is None or not _is_video(cell):
+            return self.familiarity_
+        return self.familiarity_.allowing_for(novelty(self.looks_, as_grey(cell.frames)))
 
     def _logits(self, X: Utterances) -> Array:
-        table = _as_moving(validate_streams(self, X, reset=False))
-        return class_scores(self.estimator_, table)[:, self._known()] / self.temperature_
+        return self._scores(_as_moving(validate_streams(self, X, reset=False)))[:, self._known()]
 
     def _label(self, classes: Array) -> Any:
         if self.label is not None:
             return self.label
-        return "<none>" if isinstance(classes.tolist()[0], str) else -1
+        return NONE if isinstance(classes.tolist()[0], str) else -1
 
     def _folds(self, table: Array, labels: Array, groups: Any) -> list[tuple[Array, Array]]:
         order = np.array(

@@ -1,183 +1,113 @@
 """Reading words from frames as they arrive. A file is frames that arrive at once."""
 
+import copy
 import functools
 import warnings
-from collections import deque
-from numbers import Real
+from collections.abc import Iterable
 from typing import Any
 
-import cv2
 import numpy as np
-from scipy.special import softmax
-from sklearn.base import is_classifier
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sklip._media import Frame, open_video
+from sklip._rejection import NONE
 from sklip._stream import (
     Clip,
     Detection,
     Stream,
     Utterances,
-    as_table,
     check_present,
     iter_cells,
     single_column,
     source_of,
 )
-from sklip._utils import Array, frozen, with_progress
-from sklip.dsp import at_rate
+from sklip._utils import fitted_parts, with_progress
+from sklip.exceptions import GapWarning, PersonWarning
 from sklip.features import RATE
-from sklip.hmm import LONG, NONE
-from sklip.readers._blend import template_member
-from sklip.readers._pipelines import last_step
-from sklip.readers._rejection import KEEP, WORDS
-from sklip.readers._spotting import PhraseSpotter, Segmenter, Span, UtteranceFinder
-from sklip.roi import MouthROITransformer, one_opencv_thread
+from sklip.readers._listener import Gap, Listener, Stretch
+from sklip.readers._naming import namer_of
+from sklip.readers._pipelines import croppers_of
+from sklip.readers._wake import WakeGate
+from sklip.roi import one_opencv_thread
 
-_GAP = 0.4  # seconds without a mouth, after which reading starts afresh
-_KEPT = 24.0  # seconds of crops
-_MARGIN = 0.2  # seconds that a reader is shown on each side of an utterance
-_CONTEXT = 8.0  # seconds before one, for a reader that was trained on long recordings
-_LEAST_FIT = -0.35  # below which phrases would be cut up to make more matches
 _FILE_BLOCK = 50  # frames that are encoded at once, where nobody waits
 
 
+def _cropper_of(reader: Any) -> Any:
+    """Return the step whose crops all of the reader can use."""
+    if not (croppers := croppers_of(reader)):
+        for part in fitted_parts(reader):
+            if hasattr(part, "follower"):
+                check_is_fitted(part)
+        raise TypeError("The reader crops no mouths. Put MouthROITransformer first, as presets do.")
+    if len({(c.detector_ is None, c.extent, c.drop) for c in croppers}) > 1:
+        raise TypeError("The reader crops mouths in several ways. Give its members the same crop.")
+    return max(croppers, key=lambda cropper: cropper.size[1])
+
+
 class Transcriber:
-    """Follows a mouth, parts its movement into utterances, and has a reader read each."""
+    """Has a reader name each stretch that a `Listener` finds in one recording."""
 
-    def __init__(self, reader: Any, keep: float | None, block: int) -> None:
+    def __init__(
+        self, reader: Any, block: int, keep: float | None, unknown: bool, wake: Any, person: Any
+    ) -> None:
         reader = getattr(reader, "best_estimator_", reader)
-        if not hasattr(reader, "steps") or not isinstance(reader[0], MouthROITransformer):
-            raise TypeError("Give a Pipeline that starts with MouthROITransformer, as presets do.")
-        check_is_fitted(reader[0])
-        self._roi, self._rest, self._block = reader[0], reader[1:], block
-        self._keep = getattr(reader[-1], "keep", None) or KEEP if keep is None else keep
-        check_scalar(self._keep, "keep", Real, min_val=0, max_val=1)
-        self._familiarity = getattr(reader[-1], "familiarity_", None) or WORDS
-        self._encoder, self._templates = template_member(self._rest)
-        if self._templates is not None and len(self._templates.classes_) < len(reader.classes_):
-            self._templates = None  # An adapted reader may have them for only some of its words.
-        self.forget()
-
-    def forget(self) -> None:
-        """Be ready for another recording."""
-        self._mouths, self._seen, self.n_crops = self._roi.follower(), -np.inf, 0
-        self._restart()
+        cropper = _cropper_of(reader)
+        self._name, self._unknown = namer_of(reader, keep), unknown
+        self._gate = None if wake is None else WakeGate(wake, self._name.vocabulary)
+        self.listener = Listener(cropper.follower(person), *self._name.segmenting(), block)
+        self._size, self._doubted = cropper.size, False
 
     def warm_up(self) -> None:
-        """Load all compiled code now, so that no frame has to wait for it."""
+        """Load all compiled code now, so that no frame has to wait for it. It spoils this one."""
         rng = np.random.default_rng(0)
-        self._mouths.push(Frame(rng.integers(0, 255, (240, 320), np.uint8)))
-        for number in range(30):
-            self._take(number / RATE, rng.integers(0, 255, self._roi.size, np.uint8))
-        self._advance(final=True)
-        self._read(Span(0, 25))
-        self.forget()
+        self.push(Frame(rng.integers(0, 255, (240, 320), np.uint8)))
+        images = list(rng.integers(0, 255, (round(RATE), *self._size), np.uint8))
+        self.listener.warm_up(images)
+        self._name(Stretch(0, 1, np.arange(RATE) / RATE, images, True))
 
-    def _restart(self) -> None:
-        self._crops: deque[tuple[float, Array]] = deque()
-        self._start, self._n_ticks, self._waiting = np.nan, 0, []  # type: ignore[var-annotated]
-        self._encoding = self._encoder.online()
-        self.segmenter: Segmenter = UtteranceFinder(
-            0.45 if getattr(self._rest[-1], "longest_", 0) < LONG else 0.2
-        )
-        if self._templates is not None:
-            least = max(self._familiarity.least(self._keep), _LEAST_FIT)
-            self.segmenter = PhraseSpotter(self._templates, least)
-
-    def sees_mouth(self, now: float) -> bool:
-        """Tell whether a mouth has just been seen."""
-        return bool(self._crops) and now - self._seen <= _GAP
-
-    def push(self, frame: Frame) -> list[Detection]:
-        """Return the words that a frame makes final."""
-        found = []
-        for time, crop in self._mouths.push(frame):
-            if time == -np.inf:  # Someone else has turned out to be the speaker.
-                self._seen = time
-                self._restart()
-            elif crop is not None and time > self._seen:
-                found += [] if self.sees_mouth(time) else self.close()
-                self._take(time, crop)
-        if not self.sees_mouth(frame.time - _GAP):
-            return found + self.close()
-        return found + (self._advance(final=False) if len(self._waiting) >= self._block else [])
-
-    def close(self) -> list[Detection]:
-        """Return the words that are left, and start afresh."""
-        if not self._crops:
-            return []
-        found = self._advance(final=True)
-        self._restart()
+    def push(self, frame: Frame) -> list[Detection | Warning]:
+        """Return the words that a frame makes final, and what the user should be warned of."""
+        found = self._read(self.listener.push(frame))
+        if self.listener.mouths.in_doubt and not self._doubted:
+            self._doubted = True
+            found.append(PersonWarning(frame.time))
         return found
+
+    def close(self) -> list[Detection | Warning]:
+        """Return what is left at the end of the recording."""
+        return self._read(self.listener.close())
 
     def pending(self) -> list[Detection]:
         """Return the words of what has been seen, but is not final."""
-        return [word for span in self.segmenter.pending for word in self._read(span)]
+        gate = copy.copy(self._gate)
+        return [w for s in self.listener.pending for w in self._words(s, gate, final=False)]
 
-    def _take(self, time: float, crop: Array) -> None:
-        """Keep a crop, and put the frames up to it on the encoder's steady clock."""
-        before, old = self._crops[-1] if self._crops else (time - 1, crop)
-        self._start, self._seen = self._start if self._crops else time, time
-        while (tick := self._start + self._n_ticks / RATE) <= time + 1e-6:
-            share = (tick - before) / (time - before)
-            self._waiting.append(
-                crop if share > 0.99 else cv2.addWeighted(old, 1 - share, crop, share, 0)
-            )
-            self._n_ticks += 1
-        self._crops.append((time, crop))
-        self.n_crops += 1
-        while self._crops[0][0] < time - _KEPT:
-            self._crops.popleft()
+    def _read(self, events: Iterable[Stretch | Gap]) -> list[Detection | Warning]:
+        found: list[Detection | Warning] = []
+        for event in events:
+            if isinstance(event, Gap):
+                found.append(GapWarning(str(event.fault), event.start, event.end))
+            else:
+                found += self._words(event, self._gate, final=True)
+        return found
 
-    def _advance(self, *, final: bool) -> list[Detection]:
-        features, self._waiting = self._encoding.push(self._waiting, final=final), []
-        return [w for span in self.segmenter.push(features, final=final) for w in self._read(span)]
+    def _words(self, stretch: Stretch, gate: WakeGate | None, *, final: bool) -> list[Detection]:
+        words = self._name(stretch, final=final)
+        words = words if gate is None else gate.passed(words)
+        return [word for word in words if self._unknown or word.word != NONE]
 
-    def _clip(self, start: float, end: float, since: float) -> tuple[Stream, float]:
-        """Return the crops from ``since`` to ``end`` as the reader takes them, and their start."""
-        times, images = map(
-            np.array, zip(*(c for c in self._crops if since <= c[0] <= end + _MARGIN))
-        )
-        first, rate = times[0], self._roi.rate_
-        frames = at_rate(images, times - first, times[-1] - first + 1 / rate, rate)
-        return Stream(frozen(self._roi.registered(frames, rate)), rate), first
 
-    def _read(self, span: Span) -> list[Detection]:
-        start, end = (self._start + frame / RATE for frame in span[:2])
-        last = self._rest[-1]
-        if is_classifier(last):
-            return self._phrase(span, start, end)
-        in_context = getattr(last, "longest_", 0) >= LONG
-        clip, first = self._clip(start, end, start - (_CONTEXT if in_context else _MARGIN))
-        if len(clip) < 3:
-            return []
-        speech = max(0, start - first), end - first
-        marked = clip.replace(speech=(0, clip.duration) if in_context else speech)
-        recognizer, X = last_step(self._rest, [marked], "detect")
-        X = [[stream.replace(speech=speech) for stream in as_table(X)[0]]]
-        found = recognizer.detect(X, keep=self._keep)[0]
-        return [
-            w._replace(start=round(w.start + first, 3), end=round(w.end + first, 3)) for w in found
-        ]
-
-    def _phrase(self, span: Span, start: float, end: float) -> list[Detection]:
-        if span.distances is not None:
-            classes, odds = self._templates.classes_, self._templates.odds(span.distances[None])[0]
-            known = self._familiarity.rank(self._templates.fits(span.distances[None]))[0]
-            word, sure = classes[odds.argmax()], softmax(odds).max() * min(1, 0.5 + 2 * known)
+def warned(found: Iterable[Detection | Warning]) -> list[Detection]:
+    """Issue the warnings among what was found, and return the rest."""
+    words = []
+    for item in found:
+        if isinstance(item, Warning):
+            # Without a registry, a warning is shown each time, and none is remembered for ever.
+            warnings.warn_explicit(item, type(item), "sklip", 0, "sklip")
         else:
-            clip = self._clip(start, end, start - _MARGIN)[0]
-            if len(clip) < 3:
-                return []
-            last, X = last_step(self._rest, [clip], "predict")
-            word = last.predict(X)[0]
-            sure = last.predict_proba(X).max() if hasattr(last, "predict_proba") else 1.0
-        word = np.asarray(word).item()
-        if word == NONE or word not in self._rest.classes_.tolist():
-            return []
-        return [Detection(word, round(start, 3), round(end, 3), round(float(sure), 4))]
+            words.append(item)
+    return words
 
 
 def transcribe(
@@ -185,22 +115,35 @@ def transcribe(
     X: Utterances,
     *,
     keep: float | None = None,
+    unknown: bool = False,
+    wake: Any = None,
+    person: str | tuple[float, float] | None = None,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> list[list[Detection]]:
     """Return what was said in recordings of any length, and when.
 
-    Nothing is reported for stillness, for other movement, for words off the list, or while the
-    face is away. A grammar applies to each utterance. Memory does not grow with the length.
+    A segmenter proposes the stretches that hold speech, and the reader's own ``predict`` and
+    ``predict_proba`` name each. A grammar applies to each utterance. Nothing is reported for
+    stillness. Memory does not grow with the length.
 
     Parameters
     ----------
     reader : estimator
-        A fitted word or sentence reader that starts with `MouthROITransformer`, or a search.
+        A fitted word or sentence reader that holds a `MouthROITransformer`. It may be inside a
+        Pipeline, a search or any other meta-estimator.
     X : table of one stream
     keep : float, optional
-        The share of known words that should pass. Lower it against false alarms. By default
+        The share of known phrases that should pass. Lower it against false alarms. By default
         that of a rejecting reader, and else 0.95.
+    unknown : bool, default=False
+        Also report speech that fits no phrase, as the word ``"<none>"`` with confidence 0.
+    wake : label, optional
+        One of the reader's phrases. Only the phrase that starts within three seconds after it is
+        reported.
+    person : {"talking", "largest", "left", "right"} or (x, y), optional
+        Whom to read, as in `MouthROITransformer`. By default, the face that looks like the
+        training clips, unless the transformer's ``person`` was set.
     n_jobs : int, optional
         Recordings read at once, as in joblib.
     verbose : int, default=0
@@ -209,25 +152,38 @@ def transcribe(
     Returns
     -------
     list of lists of Detection
-        ``(word, start, end, confidence)`` in seconds, for each recording.
-    """
+        ``(word, start, end, confidence)`` in seconds, for each recording. The confidence is NaN if
+        the reader has no ``predict_proba``.
 
+    Warns
+    -----
+    GapWarning
+        With the times of each stretch in which the mouth was covered, damaged or away.
+    PersonWarning
+        If several faces could be the user's.
+    """
     cells = single_column(X, reader)
     check_present(cells, reader)
-    words = functools.partial(_words, reader, keep, verbose)
-    return list(iter_cells(words, dict(enumerate(cells)), n_jobs=n_jobs))
+    start = functools.partial(Transcriber, reader, _FILE_BLOCK, keep, unknown, wake, person)
+    read = functools.partial(_read_file, start, verbose)
+    return [warned(found) for found in iter_cells(read, dict(enumerate(cells)), n_jobs=n_jobs)]
 
 
-def _words(reader: Any, keep: float | None, verbose: int, cell: Stream | Clip) -> list[Detection]:
-    transcriber, video = Transcriber(reader, keep, _FILE_BLOCK), open_video(cell, sound=False)
+def _read_file(start: Any, verbose: int, cell: Stream | Clip) -> list[Detection | Warning]:
+    """Return the words and the warnings. A worker's own warnings would not reach the caller."""
+    transcriber, video, source = start(), open_video(cell, sound=False), source_of(cell)
     frames = with_progress(video, video.count(), "Reading") if verbose else video
     with one_opencv_thread():
-        found = [word for frame in frames for word in transcriber.push(frame)]
+        found = [item for frame in frames for item in transcriber.push(frame)]
         found += transcriber.close()
-    if not transcriber.n_crops:
-        warnings.warn(
-            f"{source_of(cell) or 'A recording'}: no mouth was seen in any frame. If it shows only"
-            " a mouth, it needs a reader that was trained on cropped clips.",
-            stacklevel=2,
+    for item in found:
+        if isinstance(item, GapWarning | PersonWarning):
+            item.source = source
+    if not found and transcriber.listener.seen == -np.inf:
+        found.append(
+            UserWarning(
+                f"{source or 'A recording'}: no mouth was seen in any frame. If it shows only a"
+                " mouth, it needs a reader that was trained on cropped clips."
+            )
         )
     return found

@@ -11,6 +11,8 @@ from sklip.roi._locator import (
     steadied,
     unpacked,
 )
+from sklip.roi._looks import look_of, novelty, some_of
+from sklip.roi._online import Cropped, MouthFollower
 from sklip.roi._transformer import MouthROITransformer
 from sklip.roi.detectors import (
     PROFILE_POINTS,
@@ -26,7 +28,7 @@ from sklip.roi.detectors import (
     one_opencv_thread,
     packed_trees,
 )
-from sklip.roi.tracking import Track, Tracker, check_gaps
+from sklip.roi.tracking import Fault, Track, Tracker, check_gaps
 
 __all__ = [
     "PROFILE_POINTS",

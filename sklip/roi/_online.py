@@ -1,87 +1,145 @@
-"""Mouth crops from frames that arrive one at a time."""
+"""Mouth crops from frames that arrive one at a time, and whose mouth it is."""
 
 from collections import deque
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklip._media import DAMAGED, Frame
+from sklip._media import Frame
+from sklip._stream import Stream
 from sklip._utils import Array
-from sklip.dsp import resize
-from sklip.roi.detectors import check_mouth_only, one_opencv_thread
-from sklip.roi.tracking import PROFILE_YAW, TALKING, Follower, Tracker, lip_movement, mouth_region
+from sklip.roi._looks import look_distance, look_range
+from sklip.roi.detectors import one_opencv_thread
+from sklip.roi.tracking import OTHERS, TALKING, Fault, Tracker, lip_movement
 
-_RIVALS = 2  # other faces that are followed until someone talks
-_WATCHED = 1.0  # seconds of each of them that are judged
-_BLANK = 1.5  # grey levels of contrast, below which nothing is to be seen
+_CHECK = 0.16  # seconds between looks at whether the mouth is covered, or talks
+_USUAL = 8  # crops that were in view, beside which a new one is judged
+_MEMORY = 10.0  # seconds for which they count, so that a dimmed lamp is no cover for ever
+_WATCHED = 1.0  # seconds of a face that show whether it talks
+_SURVEY = 3.0  # seconds between searches for the user, while the face in view is unlike theirs
+_SURELY = 0.7  # of the next face's distance to the training clips, within which a face is the user
 
-#: When a frame was filmed, and its crop or None.
-Sight = tuple[float, Array | None]
+
+class Cropped(Stream):
+    """Crops from a `MouthFollower`. `MouthROITransformer` does not search these for a face."""
+
+
+class Sight(NamedTuple):
+    """What one frame shows of a mouth."""
+
+    time: float
+    crop: Array | None
+    fault: Fault = Fault.NONE
+
+
+class _Person:
+    """One face in the picture, and its latest crops."""
+
+    def __init__(self, tracker: Tracker, person: Any) -> None:
+        self.tracker, self.follower = tracker, tracker.follower(person, patient=False)
+        self.recent: deque[Sight] = deque()
+        self._usual: deque[tuple[float, Array]] = deque(maxlen=_USUAL)
+        self._checked, self._unseen = -np.inf, Fault.NONE
+
+    @property
+    def crops(self) -> Array:
+        return np.array([sight.crop for sight in self.recent])
+
+    def step(self, frame: Frame, times: deque[float]) -> list[Sight]:
+        """Return the sights that a frame completes. ``times`` are those of the latest frames."""
+        sights = []
+        for crop in self.follower.step(frame):
+            time = times[max(crop.number - frame.index - 1, -len(times))]
+            if fault := crop.fault or self._screened(crop.image, time):
+                sights.append(Sight(time, None, fault))
+                continue
+            mirrored = self.tracker.is_mirrored(self.follower.yaw)
+            sights.append(Sight(time, crop.image[:, ::-1].copy() if mirrored else crop.image))
+            self.recent.append(sights[-1])
+        while self.recent and self.recent[0].time < frame.time - _WATCHED:
+            self.recent.popleft()
+        if fault := self.follower.missed(frame):
+            sights.append(Sight(frame.time, None, fault))
+        return sights
+
+    def _screened(self, image: Array, time: float) -> Fault:
+        """Tell whether a crop is blank or covered. Between checks, the last answer stands."""
+        if self._unseen or time - self._checked > _CHECK - 1e-3:
+            usual = [crop for when, crop in self._usual if when > time - _MEMORY]
+            self._checked = time
+            self._unseen = Fault(self.tracker.unseen(np.array([*usual, image]))[-1])
+            if not self._unseen:
+                self._usual.append((time, image))
+        return self._unseen
+
+    def talks(self) -> bool:
+        if len(self.recent) < 5:
+            return False
+        return lip_movement(self.tracker.lips(self.crops), len(self.recent) / _WATCHED) > TALKING
 
 
 class MouthFollower:
-    """Crops each frame as it arrives, as a `MouthROITransformer` would but with no look ahead."""
+    """Crops each frame as it arrives, as a `MouthROITransformer` would but with no look ahead.
 
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker, self._shape = tracker, (0, 0)
-        self._times: deque[float] = deque(maxlen=256)  # of the latest frames, for their crops
-        self._people: list[tuple[Follower, deque[Sight]]] = []
-        self._chosen, self._searched, self._count = False, False, 0
+    With ``person="talking"`` and the ``looks`` of the training clips, it follows the face that is
+    most like those. If several faces could be it, it keeps to the first of them that talks.
+
+    Attributes
+    ----------
+    changes : int
+        How often it has moved to another person.
+    in_doubt : bool
+        Whether it has had to choose between faces that could each be the user's.
+    """
+
+    def __init__(self, tracker: Tracker, looks: Array | None = None) -> None:
+        self._tracker, self._looks = tracker, looks
+        self._times: deque[float] = deque(maxlen=256)
+        self._people: list[_Person] = []  # the one who is read, and those who may yet be
+        self._shape, self._count = (0, 0), 0
+        self._next_survey = self._next_check = -np.inf
+        self.changes, self.in_doubt = 0, False
 
     def push(self, frame: Frame) -> list[Sight]:
         """Return the sights that a frame completes. A face that is found anew gives several."""
-        tracker, frame.index = self._tracker, self._count
+        frame.index, shape = self._count, (frame.height, frame.width)
         self._count += 1
         self._times.append(frame.time)
-        if tracker.detector is None:
-            crop = resize(frame.grey, tracker.size)
-            if not self._searched and crop.std() > 8:
-                check_mouth_only(frame)
-                self._searched = True
-            usable = crop.std() > _BLANK and frame.damage(slice(None), slice(None)) <= DAMAGED
-            return [(frame.time, crop if usable else None)]
-        if (frame.height, frame.width) != self._shape:
-            self._shape, self._people = (frame.height, frame.width), [self._person(tracker.person)]
-            self._chosen, self._searched = tracker.person != "talking", False
+        if not self._people or (shape != self._shape and self._tracker.detector is not None):
+            self._shape, self._next_survey = shape, -np.inf
+            self._people = [_Person(self._tracker, self._tracker.person)]
         with one_opencv_thread():
-            sights = [self._sights(follower, frame) for follower, _ in self._people]
-            if not self._chosen:
-                return self._choose(sights, frame.time)
-        return sights[0]
+            sights, *_ = (person.step(frame, self._times) for person in self._people)
+            first = self._people[0]
+            if frame.time >= self._next_survey and sights and sights[-1].crop is not None:
+                self._survey(frame)
+            elif len(self._people) > 1 and frame.time >= self._next_check:
+                self._next_check = frame.time + _CHECK
+                self._people = [p for p in self._people if p.talks()][:1] or self._people
+        if self._people[0] is first:
+            return sights
+        self.changes += 1
+        return list(self._people[0].recent)
 
-    def _person(self, person: Any) -> tuple[Follower, deque[Sight]]:
-        tracker = self._tracker
-        crop = tracker.size, tracker.extent, tracker.drop
-        assert tracker.detector is not None
-        return Follower(tracker.detector, person, tracker.interval, crop, patient=False), deque()
+    def _survey(self, frame: Frame) -> None:
+        """Look for other faces, and keep those that could be the user's."""
+        at_start, self._next_survey = self._next_survey == -np.inf, frame.time + _SURVEY
+        first = self._people[0]
+        if self._tracker.person != "talking" or not (at_start or self._is_stranger(first)):
+            return
+        others = [_Person(self._tracker, spot) for spot in first.follower.others()[:OTHERS]]
+        for other in others:
+            other.step(frame, self._times)
+        people = [first, *(other for other in others if other.recent)]
+        distances = [self._distance(person) for person in people]
+        people = [p for p, d in zip(people, distances) if _SURELY * d <= min(distances)]
+        if at_start or people[0] is not first:
+            self._people = people
+        self.in_doubt |= len(people) > 1 and self._looks is not None
 
-    def _sights(self, follower: Follower, frame: Frame) -> list[Sight]:
-        sights: list[Sight] = []
-        for crop in follower.step(frame):
-            lips = mouth_region(crop.image[None], self._tracker.extent, self._tracker.drop, 0.1)
-            yaw = follower.last[1].yaw if follower.last else 0
-            turned = self._tracker.view == "profile" or (
-                self._tracker.view == "auto" and abs(yaw) >= PROFILE_YAW
-            )
-            image = crop.image[:, ::-1].copy() if turned and yaw > 0 else crop.image
-            usable = not crop.fault and lips.std() > _BLANK
-            time = self._times[max(crop.number - self._count, -len(self._times))]
-            sights.append((time, image if usable else None))
-        return sights or [(frame.time, None)] * (follower.segment is None and not follower.skipped)
+    def _distance(self, person: _Person) -> float:
+        return 0.0 if self._looks is None else look_distance(self._looks, person.crops)
 
-    def _choose(self, sights: list[list[Sight]], now: float) -> list[Sight]:
-        """Keep to the first who talks. Until someone does, that is the largest face."""
-        for number, ((follower, recent), new) in enumerate(zip(self._people, sights)):
-            recent.extend(sight for sight in new if sight[1] is not None)
-            while recent and recent[0][0] < now - _WATCHED:
-                recent.popleft()
-            if len(recent) > 4 and self._count % 4 == 0:
-                crops = np.array([image for _, image in recent])
-                lips = mouth_region(crops, self._tracker.extent, self._tracker.drop)
-                if lip_movement(lips, len(recent) / _WATCHED) > TALKING:
-                    self._people, self._chosen = [(follower, deque())], True
-                    return [(-np.inf, None), *recent] if number else new
-        if not self._searched and sights[0] and sights[0][-1][1] is not None:
-            self._searched = True
-            self._people += map(self._person, self._people[0][0].others()[:_RIVALS])
-        return sights[0]
+    def _is_stranger(self, person: _Person) -> bool:
+        """Tell whether a face is further from the training clips than they are from each other."""
+        return self._looks is not None and self._distance(person) > look_range(self._looks)

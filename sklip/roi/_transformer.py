@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_scalar
 
-from sklip._media import neighbours, several_takes
+from sklip._media import neighbours, spoken
 from sklip._stream import (
     DEFAULT_RATE,
     Cell,
     Clip,
+    Stream,
     Utterances,
     as_column,
     check_present,
@@ -26,15 +27,27 @@ from sklip._stream import (
     source_of,
     speech_error,
 )
-from sklip._utils import Array, BoundedCache, check_choice, check_counts, in_parallel, with_progress
+from sklip._utils import (
+    Array,
+    BoundedCache,
+    check_choice,
+    check_counts,
+    frozen,
+    in_parallel,
+    remembered,
+    with_progress,
+)
 from sklip.base import StreamTransformer, validate_stream
+from sklip.dsp import at_rate, resize
 from sklip.exceptions import HiddenMouthError, ModelsUnavailableError, SklipError
 from sklip.roi._cache import definition, fingerprint, track_cached
 from sklip.roi._locator import locate, shipped_weights, steadied, unpacked
-from sklip.roi._online import MouthFollower
+from sklip.roi._looks import appended, look_of, some_of
+from sklip.roi._online import Cropped, MouthFollower
 from sklip.roi._registration import learn_reference, registered
 from sklip.roi.detectors import BlazeFaceDetector, CascadeDetector, FaceDetector, model_folder
 from sklip.roi.tracking import Track, Tracked, Tracker, check_gaps
+from sklip.segmentation import several_takes
 
 CACHE = BoundedCache()
 _DETECTORS = {"blazeface": BlazeFaceDetector, "cascade": CascadeDetector}
@@ -54,6 +67,11 @@ def _automatic_detector() -> str:
         _warn_once(f"{error} Using detector='cascade', which is slower and less exact.")
         return "cascade"
     return "blazeface"
+
+
+def _check_person(person: Any) -> None:
+    if isinstance(person, str) or np.shape(person) != (2,):
+        check_choice(person, "person", ("talking", "largest", "left", "right"))
 
 
 def _check_frontal(track: Track | None) -> None:
@@ -121,6 +139,11 @@ class MouthROITransformer(StreamTransformer):
         With registration, the usual place, size and tilt of the mouth.
     locator_ : dict of ndarray, or None
         The weights of the network that finds it.
+    looks_ : ndarray of shape (n_looks, n_features)
+        Texture histograms of some of the training mouths. Among several faces, `transcribe` reads
+        the one that looks like these. It also tells from them whether the day is another.
+    durations_ : ndarray
+        Seconds of speech in some of the training clips. They help to cut long recordings.
     n_features_in_ : int
         Always 1.
 
@@ -222,11 +245,28 @@ class MouthROITransformer(StreamTransformer):
         rates = sorted(clip.footage.rate for clip in tracked.values())
         self.rate_ = rates[(len(rates) - 1) // 2] if rates else DEFAULT_RATE
         self.detector_ = detector
-        return self._crops(cells, tracked), errors
+        crops = self._crops(cells, tracked)
+        self.looks_, self.durations_ = np.empty((0, 0), np.float32), np.empty(0)
+        self._take_note(crops)
+        return crops, errors
+
+    def adapt(self, X: Utterances, y: ArrayLike | None = None) -> Self:
+        """Also learn, in place, the looks and the durations of a few more clips."""
+        self._take_note(self.transform(X))
+        return self
+
+    def _take_note(self, crops: Array) -> None:
+        if clips := [clip for clip in crops[:, 0] if clip is not None]:
+            some = some_of(clips)
+            seconds = [len(clip.frames[spoken(clip)]) / clip.rate for clip in some]
+            self.durations_ = appended(self.durations_, seconds)
+            self.looks_ = appended(self.looks_, [look_of(clip.frames) for clip in some])
 
     def transform(self, X: Utterances) -> Array:
         """Return a table of one column: uint8 crops ``(T, height, width)`` at ``rate_``."""
         cells = validate_stream(self, X, reset=False)
+        if all(isinstance(cell, Cropped) for cell in cells):
+            return self._finished(as_column(cells))
         tracked, errors = self._usable(self._tracked(cells, self.detector_, self.locator_))
         raise_all(errors, cells)
         return self._crops(cells, tracked)
@@ -245,17 +285,36 @@ class MouthROITransformer(StreamTransformer):
         raise_all({row: r for row, r in results.items() if isinstance(r, SklipError)}, cells)
         return [copy.deepcopy(result.track) for result in results.values()]
 
-    def follower(self) -> MouthFollower:
-        """Return what crops frames one at a time, without registration. It needs no ``fit``."""
+    def follower(self, person: Any = None) -> MouthFollower:
+        """Return what crops frames one at a time, without registration. It needs no ``fit``.
+
+        ``person`` replaces the setting. Without either, it follows the face that is like the
+        training clips.
+        """
         detector = self.detector_ if hasattr(self, "detector_") else self._resolved_detector()
-        return MouthFollower(self._tracker(detector))
+        tracker = replace(self._tracker(detector), locator=getattr(self, "locator_", None))
+        if person is not None:
+            _check_person(person)
+            return MouthFollower(replace(tracker, person=person))
+        return MouthFollower(tracker, getattr(self, "looks_", None))
 
     def registered(self, crops: Array, rate: float) -> Array:
         """Return crops from the `follower` as `transform` would have registered them."""
         if self.locator_ is None or self.reference_ is None:
-            return crops
+            return np.array([resize(crop, self.size) for crop in crops])
         poses = steadied(locate(crops, rate, unpacked(self.locator_)), rate)
         return registered(crops, poses, self.reference_, self.slack_, self.size)
+
+    @remembered
+    def _finished(self, table: Array) -> Array:
+        """Do to a follower's crops what is left of `transform`."""
+        clips = []
+        for cell in table[:, 0]:
+            times = np.arange(len(cell)) / cell.rate
+            frames = self.registered(cell.frames, cell.rate)
+            frames = frozen(at_rate(frames, times, cell.duration, self.rate_))
+            clips.append(Stream(frames, self.rate_, speech=cell.speech))
+        return as_column(clips)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rate_")
@@ -321,8 +380,7 @@ class MouthROITransformer(StreamTransformer):
     def _tracker(self, detector: Any) -> Tracker:
         check_counts(self.size, "size", 2)
         check_choice(self.view, "view", ("auto", "frontal", "profile"))
-        if isinstance(self.person, str) or np.shape(self.person) != (2,):
-            check_choice(self.person, "person", ("talking", "largest", "left", "right"))
+        _check_person(self.person)
         check_scalar(self.extent, "extent", Real, min_val=0.1, max_val=2)
         check_scalar(self.drop, "drop", Real, min_val=0, max_val=0.5)
         check_scalar(self.max_gap, "max_gap", Real, min_val=0)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sklip._media import Activity, lip_activity, sound_activity
 from sklip._utils import Array
 from sklip.exceptions import SklipError
 from sklip.hmm._utterance import MARGIN, Utterance, clock
 from sklip.hmm.decoding import Graph, Topology, transcript_graph
+from sklip.segmentation import Activity, lip_activity, sound_activity
 
 LONG = 10.0  # seconds, past which a row is cut
 _LONGEST = 90.0  # seconds that are aligned whole, where there is no way to cut them

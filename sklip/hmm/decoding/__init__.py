@@ -4,7 +4,6 @@ from sklip.hmm.decoding._decoder import Decoder, decode
 from sklip.hmm.decoding._grammar import Grammar
 from sklip.hmm.decoding._graph import Graph, rival_graph, slot_graph, transcript_graph
 from sklip.hmm.decoding._n_best import best_sentences
-from sklip.hmm.decoding._rejection import NONE, Familiarity
 from sklip.hmm.decoding._topology import (
     SILENCE,
     SharedStates,

@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklip._rejection import NONE
 from sklip._utils import as_trained, split_words, unify
 from sklip.exceptions import SklipError
 from sklip.hmm.decoding._graph import Graph, word_graph
-from sklip.hmm.decoding._rejection import NONE
 from sklip.hmm.decoding._topology import Topology
 
 #: From a state, to a state, by a word's index or by none, at a cost.

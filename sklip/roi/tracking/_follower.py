@@ -2,14 +2,48 @@
 
 from collections.abc import Iterator
 
-from sklip._media import Frame
-from sklip.roi.detectors import Face, FaceDetector
+from sklip._media import DAMAGED, Frame
+from sklip.dsp import resize
+from sklip.roi.detectors import Face, FaceDetector, check_mouth_only
+from sklip.roi.tracking._screening import Fault
 from sklip.roi.tracking._segment import Crop, TrackSegment
 
 _CHANGED, _LOST = 0.85, 0.6  # matches with the template below which to detect early, or give up
 _RETRY = 0.2  # seconds between detections while they fail, or while the face keeps changing
 _UNCONFIRMED = 2.0  # seconds past a failed detection for which a head is still followed
 _SEARCH_GAP = 0.5  # the longest wait, in seconds, between searches of the whole frame
+_SHOWN = 8  # grey levels of contrast, from which a picture could show a face
+
+
+class Resizer:
+    """Stands in for a `Follower` where the frames show only a mouth."""
+
+    def __init__(self, size: tuple[int, int], *, finer: bool) -> None:
+        self.size, self.finer, self.checked = size, finer, False
+        self.yaw, self.yaws = 0.0, [0.0]
+
+    def step(self, frame: Frame) -> Iterator[Crop]:
+        # Registration cuts again, from finer pictures than its result if there are any.
+        if self.finer and frame.width >= 1.5 * self.size[1]:
+            self.size = self.size[0] * 3 // 2, self.size[1] * 3 // 2
+        self.finer, image = False, resize(frame.grey, self.size)
+        if not self.checked and image.std() > _SHOWN:
+            check_mouth_only(frame)
+            self.checked = True
+        yield Crop(frame.index, image, 0j, 0j, Fault.DAMAGE if is_damaged(frame) else Fault.NONE)
+
+    def others(self) -> list[tuple[float, float]]:
+        return []
+
+    def finish(self) -> Iterator[Crop]:
+        yield from ()
+
+    def missed(self, frame: Frame) -> Fault:
+        return Fault.NONE
+
+
+def is_damaged(frame: Frame) -> bool:
+    return frame.damage(slice(None), slice(None)) > DAMAGED
 
 
 class Follower:
@@ -32,6 +66,11 @@ class Follower:
         self.yaws: list[float] = []
         self.tried = self.seen = self.next_search = 0.0
 
+    @property
+    def yaw(self) -> float:
+        """The yaw of the latest detection."""
+        return self.last[1].yaw if self.last else 0.0
+
     def step(self, frame: Frame) -> Iterator[Crop]:
         if self.segment is not None:
             if self._follow(self.segment, frame):
@@ -50,6 +89,12 @@ class Follower:
         frame, ours = self.last
         faces = (face for face in self.detector.detect(frame) if not face.overlaps(ours))
         return [(face.mouth[0] / frame.width, face.mouth[1] / frame.height) for face in faces]
+
+    def missed(self, frame: Frame) -> Fault:
+        """Return why the frame that was just stepped through has no crop, if it has none."""
+        if self.segment is not None:
+            return Fault.NONE
+        return Fault.DAMAGE if is_damaged(frame) else Fault.NO_FACE
 
     def finish(self) -> Iterator[Crop]:
         if self.skipped:

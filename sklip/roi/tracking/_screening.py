@@ -69,19 +69,24 @@ def blank_frames(images: Array) -> Array:
     return contrast < max(_FLAT, _FADED * np.median(seen) if len(seen) else np.inf)
 
 
-def hidden_frames(lips: Array, around: Array) -> Array:
-    """Tell in which frames something else is in the place of tracked lips, or of what is around."""
+def covered_frames(lips: Array) -> Array:
+    """Tell in which frames something plain is in the place of tracked lips, or of half of them."""
     cells = thumbnails(lips, (12, 16))
     if min(cells.shape[1:]) < 8:
         return np.zeros(len(cells), bool)  # Too few pixels to tell.
     lines = np.abs(np.diff(cells[:, :, 3:-3], axis=1)).mean(axis=2)  # Lips are lines across a face.
     upper, lower, detail = (lines[:, rows].mean(axis=1) for rows in np.s_[1:5, -4:, 2:-2])
     plain = detail < max(_FLAT, 0.2 * np.percentile(detail, 90))
-    half_plain = np.minimum(upper, lower) < 0.02 * np.maximum(upper, lower)
+    return plain | (np.minimum(upper, lower) < 0.02 * np.maximum(upper, lower))
+
+
+def unlike_frames(around: Array) -> Array:
+    """Tell in which frames the lips and what is around them are unlike the rest of the clip."""
+    if min(around.shape[1:]) < 11:
+        return np.zeros(len(around), bool)  # Too few pixels to tell.
     parts = np.array_split(thumbnails(around, (12, 16)), 1 + len(around) // _USUAL)
     # A mouth that opens wide is unlike itself too, but not for long.
-    likeness = median_filter(np.concatenate([*map(_likeness, parts)]), 9, mode="mirror")
-    return plain | half_plain | (likeness < _UNLIKE)
+    return median_filter(np.concatenate([*map(_likeness, parts)]), 9, mode="mirror") < _UNLIKE
 
 
 def _likeness(cells: Array) -> Array:

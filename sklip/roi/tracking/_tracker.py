@@ -2,33 +2,34 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklip._media import DAMAGED, Footage, Frame, Opener, Video, open_video, read_footage
+from sklip._media import Footage, Opener, Video, open_video
 from sklip._stream import DEFAULT_RATE, NO_SPEECH, Cell, Clip, Stream
 from sklip._utils import Array
-from sklip.dsp import bridged, resize, steady_rate
+from sklip.dsp import bridged, steady_rate
 from sklip.exceptions import HiddenMouthError, NoFaceError, ReadError
 from sklip.roi._locator import locate, steadied, unpacked
-from sklip.roi.detectors import FaceDetector, check_mouth_only, one_opencv_thread
-from sklip.roi.tracking._follower import Follower
+from sklip.roi.detectors import FaceDetector, one_opencv_thread
+from sklip.roi.tracking._follower import Follower, Resizer
 from sklip.roi.tracking._screening import (
     STILL,
     TALKING,
     Fault,
     Gap,
     blank_frames,
+    covered_frames,
     find_gaps,
-    hidden_frames,
     lip_movement,
     mouth_region,
+    unlike_frames,
 )
 from sklip.roi.tracking._segment import Crop
 
 _MOMENT = 0.5  # seconds
-_OTHERS = 3  # faces that are tried, if the largest does not talk
+OTHERS = 3  # faces that are tried beside the largest
 PROFILE_YAW = 0.4  # about 35 degrees
 
 
@@ -110,16 +111,39 @@ class Tracker:
             return tracked._replace(footage=tracked.footage._replace(rate=clip.rate))
         return tracked
 
-    def _cropped(self, clip: Stream | Clip, opener: Opener) -> Tracked:
+    def follower(self, person: Any, *, patient: bool = True) -> Follower | Resizer:
+        """Return what crops one person's mouth. A patient one also uses later detections."""
         if self.detector is None:
-            return self._resized(opener(clip))
+            return Resizer(self.size, finer=self.locator is not None)
         crop = self.size, self.extent, self.drop
-        follower = Follower(self.detector, self.person, self.interval, crop)
+        return Follower(self.detector, person, self.interval, crop, patient=patient)
+
+    def lips(self, images: Array, reach: float = 0.17) -> Array:
+        """Return the part of crops that lies within ``reach`` face widths of the mouth."""
+        if self.detector is None:
+            return images
+        return mouth_region(images, self.extent, self.drop, reach)
+
+    def unseen(self, images: Array) -> Array:
+        """Return the `Fault` of each crop that is blank or covered."""
+        if self.detector is None:
+            return Fault.BLANK * blank_frames(images)
+        return Fault.HIDDEN * covered_frames(self.lips(images))
+
+    def is_mirrored(self, yaw: float) -> bool:
+        """Tell whether the crops of a face at this yaw are turned, so that the nose points left."""
+        return yaw > 0 and self._view(yaw) == "profile"
+
+    def _view(self, yaw: float) -> str:
+        automatic = "profile" if abs(yaw) >= PROFILE_YAW else "frontal"
+        return automatic if self.view == "auto" else self.view
+
+    def _cropped(self, clip: Stream | Clip, opener: Opener) -> Tracked:
+        follower = self.follower(self.person)
         tried = [self._attempt(opener(clip), follower)]
         if self.person == "talking" and _movement(tried[0]) < TALKING:
-            for spot in follower.others()[:_OTHERS]:
-                other = Follower(self.detector, spot, self.interval, crop)
-                tried.append(self._attempt(opener(clip), other))
+            for spot in follower.others()[:OTHERS]:
+                tried.append(self._attempt(opener(clip), self.follower(spot)))
         most = max(map(_movement, tried))
         # A larger face is preferred to one that moves only a little more.
         chosen = next((t for t in tried if _movement(t) >= most / 2 and most >= STILL), tried[0])
@@ -127,71 +151,49 @@ class Tracker:
             raise chosen
         return chosen
 
-    def _attempt(self, video: Video, follower: Follower) -> Tracked | NoFaceError:
+    def _attempt(self, video: Video, follower: Follower | Resizer) -> Tracked | NoFaceError:
         try:
             return self._followed(video, follower)
         except NoFaceError as error:
             return error
 
-    def _resized(self, video: Video) -> Tracked:
-        looked, size = False, self.size
-
-        def picture(frame: Frame) -> Array:
-            nonlocal looked, size
-            # Registration cuts again, from finer pictures than its result if there are any.
-            if frame.index == 0 and self.locator is not None and frame.width >= 1.5 * size[1]:
-                size = size[0] * 3 // 2, size[1] * 3 // 2
-            image = resize(frame.grey, size)
-            if not looked and (looked := bool(image.std() > 8)):
-                check_mouth_only(frame)
-            return image
-
-        footage, damaged = read_footage(video, picture)
-        faults = np.where(damaged, Fault.DAMAGE, Fault.BLANK * blank_frames(footage.images))
-        _check_seen(faults, 0)
-        images = footage.images if not faults.any() else footage.images[faults == Fault.NONE]
-        gaps = find_gaps(images, footage.times, faults, footage.rate)
-        if faults.any():
-            whole = bridged(images, footage.times[faults == Fault.NONE], footage.times)
-            footage = footage._replace(images=whole)
-        return Tracked(footage, None, gaps, lip_movement(images, footage.rate))
-
-    def _followed(self, video: Video, follower: Follower) -> Tracked:
-        clock, crops, damaged = [], [], []
+    def _followed(self, video: Video, follower: Follower | Resizer) -> Tracked:
+        clock, crops, missed = [], [], []
+        shape = self.size
         pixels = bytearray()  # grows in place, where stacking a list would hold two copies
 
         def collect(ready: Iterable[Crop]) -> None:
+            nonlocal shape
             for crop in ready:
+                shape = crop.image.shape
                 crops.append((crop.number, crop.centre, crop.edge, crop.fault))
-                pixels.extend(crop.image.data)
+                pixels.extend(np.ascontiguousarray(crop.image).data)
 
         for frame in video:
             clock.append(frame.time)
             collect(follower.step(frame))
-            if follower.segment is None and frame.damage(slice(None), slice(None)) > DAMAGED:
-                damaged.append(frame.index)
+            missed.append(follower.missed(frame) or Fault.NO_FACE)
         collect(follower.finish())
-        times, faults = np.array(clock), np.full(len(clock), Fault.NO_FACE)
-        faults[damaged] = Fault.DAMAGE
+        times, faults = np.array(clock), np.array(missed)
         if not crops:
             _check_seen(faults, self.min_found)
         indices, centres, edges, faults_found = map(np.array, zip(*crops))
-        images = np.frombuffer(pixels, np.uint8).reshape(-1, *self.size)
-        hidden = hidden_frames(
-            *(mouth_region(images, self.extent, self.drop, r) for r in (0.17, 0.24))
-        )
-        faults[indices] = np.where(faults_found, faults_found, Fault.HIDDEN * hidden)
-        _check_seen(faults, self.min_found)
+        images = np.frombuffer(pixels, np.uint8).reshape(-1, *shape)
+        unseen, yaw = self.unseen(images), float(np.median(follower.yaws))
+        if self.detector is not None:
+            unseen[unlike_frames(self.lips(images, 0.24))] = Fault.HIDDEN
+        faults[indices] = np.where(faults_found, faults_found, unseen)
+        _check_seen(faults, self.min_found if self.detector else 0)
         found, rate = faults == Fault.NONE, steady_rate(times, DEFAULT_RATE)
-        track = self._track(times, indices, centres, edges, found, np.median(follower.yaws))
         images = images if found.all() else images[found[indices]]
-        lips = mouth_region(images, self.extent, self.drop)
+        lips = self.lips(images)
         gaps, movement = find_gaps(lips, times, faults, rate), lip_movement(lips, rate)
         if not found.all():
             # Whatever was there in place of the mouth is never shown to a reader.
             images = bridged(images, times[found], times)
-        if track.view == "profile" and track.side == "right":
+        if self.is_mirrored(yaw):
             images = np.ascontiguousarray(images[:, :, ::-1])
+        track = self._track(times, indices, centres, edges, found, yaw) if self.detector else None
         return Tracked(Footage.of(video, images, times), track, gaps, movement)
 
     def _track(
@@ -200,10 +202,7 @@ class Tracker:
         centre, edge = (np.interp(times, times[indices], values) for values in (centres, edges))
         extent = np.abs(edge)[:, None] * [1, self.size[0] / self.size[1]]
         corner = np.column_stack([centre.real, centre.imag]) + 0.5 - extent / 2
-        view = self.view
-        if view == "auto":
-            view = "profile" if abs(yaw) >= PROFILE_YAW else "frontal"
-        side = "right" if yaw > 0 else "left"
+        view, side = self._view(yaw), "right" if yaw > 0 else "left"
         return Track(np.hstack([corner, extent]), np.angle(edge, True), found, times, view, side)
 
 

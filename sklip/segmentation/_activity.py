@@ -1,24 +1,21 @@
 """Where in a long recording the takes, and the pauses, are."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import logsumexp, softmax
 
-from sklip._media._cells import is_samples, mono
-from sklip._stream import Cell, Stream, raise_all
+from sklip._media import is_samples, mono
+from sklip._stream import Stream
 from sklip._utils import Array
-from sklip.dsp import bursts, dtw_distances, local_contrast, thumbnails
-from sklip.exceptions import SklipError
+from sklip.dsp import bursts
+from sklip.segmentation._speed import lip_speed
 
 _BLOCKS = 100  # a second, of loudness
+_REACH = 0.04  # seconds each way over which speed is taken, before it is smoothed
 _MIDDLE = 0.6  # of the way from quiet to active, from which a moment counts as speech
 _PAUSE, _LONGEST = 0.3, 8.0  # seconds: the shortest pause between utterances; the longest utterance
-_ALIKE = 0.35  # the distance below which stretches of a clip are takes of one thing
-_FEW, _CALM = 8, 0.8  # features that can show a likeness; of the speed of speech, in a true pause
-_MANY = 4  # stretches between pauses, which are no one phrase however they differ
 
 
 class Activity(NamedTuple):
@@ -94,11 +91,7 @@ def sound_activity(sound: Stream | None) -> Activity | None:
 
 
 def _speed(frames: Array, rate: float) -> Array:
-    points = frames if frames.ndim == 2 else thumbnails(frames, (8, 12))
-    points, lag = points.reshape(len(points), -1), max(1, round(0.04 * rate))
-    rows = np.arange(len(points))
-    steps = points.take(rows + lag, 0, mode="clip") - points.take(rows - lag, 0, mode="clip")
-    return scaled(np.linalg.norm(steps, axis=1))
+    return scaled(lip_speed(frames, max(1, round(_REACH * rate))))
 
 
 def lip_activity(stream: Stream) -> Activity:
@@ -116,45 +109,3 @@ def phone_activity(features: Stream, logits: Array) -> Activity:
     heard = scaled(odds) + _speed(softmax(logits, axis=1)[:, 1:], rate)
     levels = scaled(gaussian_filter1d(_speed(features.frames, rate) + heard / 2, 0.1 * rate))
     return Activity(levels - _MIDDLE, rate, 4.0, 0.6, 0.05)
-
-
-def several_takes(clip: Cell, *, strict: bool = True) -> SklipError | None:
-    """Return an error for a clip that says one thing several times, with pauses between.
-
-    If ``strict``, it must hold one phrase, and many pauses are enough.
-    """
-    if not isinstance(clip, Stream) or clip.duration < 2 or clip.frames.ndim not in (2, 3):
-        return None
-    if clip.frames[0].size < _FEW:
-        return None
-    frames = clip.frames
-    if frames.ndim == 3:
-        frames = local_contrast(thumbnails(frames, (16, 24)).astype(np.uint8)).reshape(
-            len(clip), -1
-        )
-    activity = sound_activity(clip.soundtrack) or lip_activity(clip.replace(frames=frames))
-    spans = activity.utterances()
-    change = np.gradient(gaussian_filter1d(frames.astype("f"), 0.04 * clip.rate, axis=0), axis=0)
-    speeds = np.linalg.norm(change, axis=1)
-    said = np.searchsorted(np.ravel(spans), np.arange(len(clip)) / clip.rate) % 2 == 1
-    moves = [
-        clip.replace(frames=change).cut(max(0, a - 0.15), b + 0.1).frames
-        for a, b in spans[:12]
-        if b - a > 0.2
-    ]
-    if len(moves) < 2 or said.all() or np.median(speeds[~said]) > _CALM * speeds[said].mean():
-        return None
-    moves = [m / (np.linalg.norm(m, axis=1, keepdims=True) + np.float32(1e-12)) for m in moves]
-    apart = dtw_distances(moves, moves, 0.1)[np.triu_indices(len(moves), 1)]
-    if np.median(apart) > _ALIKE and not (strict and len(moves) >= _MANY):
-        return None
-    return SklipError(
-        f"it seems to hold {len(moves)} or more takes, where one word or phrase is expected.",
-        "Cut it with sklip.datasets.split_takes, or `sklip split`.",
-    )
-
-
-def check_single_takes(cells: Sequence[Cell], remedy: str = "") -> None:
-    """Refuse, all at once, the clips that hold several takes."""
-    errors = {row: error for row, cell in enumerate(cells) if (error := several_takes(cell))}
-    raise_all({row: SklipError(e.cause, remedy or e.remedy) for row, e in errors.items()}, cells)
