@@ -8,7 +8,6 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
-import uncut
 from joblib import Parallel, delayed
 
 import sklip
@@ -17,6 +16,7 @@ from sklip.io import read_video
 from sklip.metrics import word_errors
 
 import protocols
+import uncut
 from protocols import DATA
 
 TUNING = "--tuning" in sys.argv
@@ -129,25 +129,99 @@ def sessions(corpus, n):
     return _names(n, corpus == "names")
 
 
-def _errors(session, method):
+def _measured(session, method, keeps):
+    """Return a session's counts: takes, errors alone and joined, and takes kept at each keep."""
     reader = session.reader(method)
     clips, truth = zip(*session.recordings)
-    found = sklip.transcribe(reader, clips)
-    pairs = ([[word[0] for word in words] for words in side] for side in (truth, found))
+    found = [sklip.transcribe(reader, clips, keep=keep) for keep in keeps]
+    pairs = ([[word[0] for word in words] for words in side] for side in (truth, found[0]))
     wrong = np.sum(reader.predict(session.test) != session.test_labels)
-    return wrong, word_errors(*pairs).errors, len(session.test)
+    kept = [
+        sum(
+            any(start < (d.start + d.end) / 2 < end for d in detections)
+            for words, detections in zip(truth, recordings)
+            for _, start, end in words
+        )
+        for recordings in found
+    ]
+    return len(session.test), wrong, word_errors(*pairs).errors, *kept
 
 
-def errors(takes=(1, 2, 5), methods=("blend",)):
-    for method, n, corpus in ((m, n, c) for m in methods for n in takes for c in CORPORA):
-        jobs = (delayed(_errors)(session, method) for session in sessions(corpus, n))
-        alone, found, total = np.sum(Parallel(protocols.JOBS)(jobs), axis=0)
+def _table(method, n, keeps):
+    for corpus in CORPORA:
+        if n > 2 and corpus == "avletters":
+            continue
+        jobs = (delayed(_measured)(session, method, keeps) for session in sessions(corpus, n))
+        total, *counts = np.sum(Parallel(protocols.JOBS)(jobs), axis=0)
+        alone, found, *kept = 100 * np.array(counts) / total
         print(
-            f"{method}, {n} takes, {corpus:22} of {total:3}: predict {100 * alone / total:5.1f},"
-            f" transcribe {100 * found / total:5.1f}",
+            f"{method}, {n} takes, {corpus:22} of {total:3}: errors of predict {alone:4.1f}, of"
+            f" transcribe {found:4.1f}; kept at {keeps}: {np.round(kept)}",
+            flush=True,
+        )
+
+
+def two_takes():
+    _table("blend", 2, (0.95, 0.8))
+
+
+def other_takes():
+    _table("blend", 1, (0.95,))
+    _table("blend", 5, (0.95,))
+
+
+def hmm():
+    _table("hmm", 2, (0.95,))
+
+
+def live():
+    """Whole faces, pushed one frame at a time."""
+    truth, found = [], []
+    for session in sessions("phrases-faces", 5):
+        reader = sklip.LiveReader(session.reader())
+        for clip, words in session.recordings:
+            said = [d for i, f in enumerate(clip.frames) for d in reader.push(f, i / clip.rate)]
+            truth.append([word for word, _, _ in words])
+            found.append([d.word for d in said + reader.close()])
+    print(f"live, whole faces: {word_errors(truth, found)}", flush=True)
+
+
+def _false_phrases(reader, recordings):
+    """Return the false phrases without a wake phrase, and with one, and the minutes."""
+    plain, woken = (
+        sum(map(len, sklip.transcribe(reader, recordings, wake=wake)))
+        for wake in (None, reader.classes_[0])
+    )
+    return plain, woken, sum(clip.duration for clip in recordings) / 60
+
+
+def _half(session):
+    """Return a reader of every other phrase, and the remaining phrases as a recording."""
+    known = np.unique(session.train_labels)[::2]
+    taught, other = np.isin(session.train_labels, known), ~np.isin(session.test_labels, known)
+    X = [clip for clip, wanted in zip(session.train, taught) if wanted]
+    reader = sklip.make_word_reader(cropped=True).fit(X, np.array(session.train_labels)[taught])
+    clips = [clip for clip, wanted in zip(session.test, other) if wanted]
+    return reader, [joined(clips, [""] * len(clips), seed)[0] for seed in (0, 1)]
+
+
+def wake():
+    """Speech that holds no known phrase. The wake phrase is the first of each list."""
+    faces = next(sessions("phrases-faces", 5)).reader()
+    sentences = [read_video(path, grey=True).frames for path in protocols.grid().data[TUNING::4]]
+    talk = [Stream(np.vstack(sentences[i : i + 20]), 25) for i in range(0, len(sentences), 20)]
+    kinds = {
+        "the user's other words, each between rests": map(_half, sessions("miracl", 5)),
+        "a stranger's sentences": [(faces, talk)],
+    }
+    for name, cases in kinds.items():
+        plain, woken, minutes = np.sum([_false_phrases(*case) for case in cases], axis=0)
+        print(
+            f"{name}, {minutes:.0f} minutes: false phrases in 10 minutes {10 * plain / minutes:.1f},"
+            f" with a wake phrase {10 * woken / minutes:.1f}",
             flush=True,
         )
 
 
 if __name__ == "__main__":
-    protocols.run_named(errors)
+    protocols.run_named(two_takes, other_takes, hmm, live, wake)

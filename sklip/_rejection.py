@@ -15,13 +15,14 @@ from sklip._utils import Array
 NONE = "<none>"
 #: The share of known phrases that pass by default.
 KEEP = 0.95
-_MEAN_WEIGHT, _SPREAD_WEIGHT = 2, 20  # scores that a guess of the mean counts for; of the spread
+_GUESS_WEIGHT = 2  # scores that a guess of the mean counts for
 _DROP = 1.0  # spreads by which phrases usually score worse on another day
 _DRIFT = 1.5  # the standard deviation of that
 _TINY = 0.02  # the least by which a score counts as above the floor
 _RECENT = 30  # scores of a recording that are remembered
 _OUTLIER = 0.01  # the rank below which a score says nothing of the known phrases
-_POOR, _MANY_POOR = 0.05, 3  # so many recent ranks below this show speech that is off the list
+_POOR = 0.05  # the rank below which a score may be of speech that is off the list
+_POOR_COUNTS = 1, 3  # among the latest scores: so many are chance, and so many show such speech
 _LEAN = 0.045  # the most by which the share that is dropped follows such speech
 
 
@@ -54,13 +55,9 @@ class Familiarity(NamedTuple):
         return cls(float(scores.mean()), max(float(scores.std(ddof=1)), 1e-6), len(scores) ** -0.5)
 
     def learned(self, scores: Array) -> Self:
-        """Return this guess, moved towards the scores of known phrases that were held out."""
-        values, n = self._values(scores), len(scores)
-        mean = (_MEAN_WEIGHT * self.mean + values.sum()) / (_MEAN_WEIGHT + n)
-        squares = _SPREAD_WEIGHT * self.spread**2 + np.square(values - mean).sum()
-        return self._replace(
-            mean=float(mean), spread=float(np.sqrt(squares / (_SPREAD_WEIGHT + n)))
-        )
+        """Return this guess, centred on the scores of known phrases that were held out."""
+        values = [*self._values(scores), *[self.mean] * _GUESS_WEIGHT]
+        return self._replace(mean=float(np.median(values)))
 
     def allowing_for(self, novelty: float) -> Self:
         """Return the distribution for clips of the same day (novelty 0), or of another (1)."""
@@ -104,7 +101,7 @@ class RunningRejector:
         scores, ranks, novelties = np.reshape(self._recent, (-1, 3)).T
         expected = self._familiarity.allowing_for(float(np.median([*novelties, novelty])))
         rank = float(expected.given(scores[ranks > _OUTLIER]).rank(score))
-        off_list = min(1, np.sum(ranks[-_RECENT // 2 :] < _POOR) / _MANY_POOR)
+        off_list = np.interp(np.sum(ranks[-_RECENT // 2 :] < _POOR), _POOR_COUNTS, (0, 1))
         if remember:
             self._recent.append((score, rank, novelty))
         return bool(rank >= self._dropped + min(_LEAN, self._dropped) * (2 * off_list - 1))

@@ -115,7 +115,10 @@ def test_every_preset_of_each_release_opens_and_agrees(number):
 
 
 def test_files_name_no_private_module_and_hold_no_private_state(tmp_path):
-    old = [sklip.load(FORMAT_1.with_name(f"{name}.sklip")) for name in ("format-1", "presets-2", "presets-3")]
+    old = [
+        sklip.load(FORMAT_1.with_name(f"{name}.sklip"))
+        for name in ("format-1", "presets-2", "presets-3")
+    ]
     sklip.save(old, tmp_path / "m")
     payload = zipfile.ZipFile(tmp_path / "m").read("model.skops")
     schema = json.loads(zipfile.ZipFile(io.BytesIO(payload)).read("schema.json"))
@@ -295,7 +298,9 @@ def test_a_reader_that_format_3_adapted_gets_the_encoder_that_it_was_adapted_wit
 def test_readers_of_format_3_transcribe_and_adapt(name):
     saved = sklip.load(FORMAT_1.with_name("presets-3.sklip"))
     model, clips = saved["models"][name][0], saved["clips"][:2]
-    recording = np.vstack([np.pad(clip.frames, [(0, 25), (0, 0), (0, 0)], "edge") for clip in clips])
+    recording = np.vstack(
+        [np.pad(clip.frames, [(0, 25), (0, 0), (0, 0)], "edge") for clip in clips]
+    )
     for reader in (model, sklip.adapt(model, clips, ["mama", "fifi"])):
         found = sklip.transcribe(reader, [recording], keep=1)[0]
         assert [word.word for word in found] == ["mama", "fifi"]

@@ -53,7 +53,7 @@ _FEW_TAKES_DRIFT = 0.8  # with two takes a word, which are often more alike than
 
 
 def _unit(frames: Array) -> Array:
-    return frames / np.sqrt(np.square(frames).sum(axis=1, keepdims=True) + np.float32(1e-30))
+    return frames / np.sqrt(np.vecdot(frames, frames)[:, None] + np.float32(1e-30))
 
 
 def _whitener(frames: Array) -> Array:

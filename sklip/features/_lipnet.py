@@ -26,22 +26,22 @@ _PIECE, _CONTEXT = 96, 2  # frames at a time, and the frames each way that the l
 _SQUEEZE = 0.5  # the share of a picture's estimated squeeze that is undone; the rest is noise
 
 
-def _of_frames(pictures: Array, weights: dict[str, Array]) -> Array:
-    """Return ``(2, 1, T, d)`` for all pictures but the first and last, and their mirror images."""
+def _of_frames(pictures: Array, weights: dict[str, Array], sides: int) -> Array:
+    """Return ``(sides, 1, T, d)`` for all pictures but the first and last. Side 2 is mirrored."""
     change = 2 * np.diff(pictures, axis=0)
     x = np.stack([pictures[1:-1], change[:-1], change[1:]], axis=-1)
-    x = np.concatenate([x, x[:, :, ::-1]])
+    x = np.concatenate([x, x[:, :, ::-1]][:sides])
     for i, stride in enumerate(_STRIDES):
         x = convolve(x, *layer(weights, f"frame{i}"), stride)
-    return convolve(x.mean(axis=2).reshape(2, 1, len(x) // 2, -1), *layer(weights, "dense0"))
+    return convolve(x.mean(axis=2).reshape(sides, 1, len(x) // sides, -1), *layer(weights, "dense0"))
 
 
 class ViewEncoder:
     """Encodes ``(T, 32, 48)`` views that arrive in pieces. Its answers come three frames late."""
 
-    def __init__(self, weights: dict[str, Array]) -> None:
+    def __init__(self, weights: dict[str, Array], *, mirror: bool = True) -> None:
         self._weights, self._pictures = weights, np.empty((0, *VIEW), np.float32)
-        self._hidden = np.empty((2, 1, 0, len(weights["dense0.bias"])), np.float32)
+        self._hidden = np.empty((1 + mirror, 1, 0, len(weights["dense0.bias"])), np.float32)
         self._given = 0  # frames at the start of those, which are only context
 
     def push(self, views: Array, *, final: bool = False) -> Array:
@@ -50,7 +50,7 @@ class ViewEncoder:
         pictures = np.concatenate([self._pictures if len(self._pictures) else new[:1], new])
         pictures = np.concatenate([pictures, pictures[-1:]]) if final else pictures
         parts = [
-            _of_frames(pictures[i : i + _PIECE + 2], self._weights)
+            _of_frames(pictures[i : i + _PIECE + 2], self._weights, len(self._hidden))
             for i in range(0, len(pictures) - 2, _PIECE)
         ]
         self._pictures, hidden = pictures[-2:], np.concatenate([self._hidden, *parts], axis=2)
@@ -64,11 +64,11 @@ class ViewEncoder:
 
 
 class CropEncoder:
-    """Encodes mouth crops at 25 Hz that arrive in pieces."""
+    """Encodes mouth crops at 25 Hz that arrive in pieces, well enough to find the speech in them."""
 
     def __init__(self, networks: dict[str, Any]) -> None:
         self._poses = PoseFollower(unpacked(networks["locator"]), RATE)
-        self._views = ViewEncoder(unpacked(networks["encoder"]))
+        self._views = ViewEncoder(unpacked(networks["encoder"]), mirror=False)
 
     def push(self, crops: Sequence[Array], *, final: bool = False) -> Array:
         """Return the features that these crops complete, with their mean left in."""

@@ -13,7 +13,7 @@ from sklip.dsp import as_pixels
 from sklip.readers._transcription import Transcriber, warned
 
 _LEAST_STEP = 1e-3  # seconds between frames, where a coarse clock gives them one time
-_BLOCK = 2  # frames that are encoded at once
+_BLOCK = 4  # frames that are encoded at once
 _RESET = 1.0  # seconds by which a clock must jump back to count as a new one
 
 

@@ -94,7 +94,7 @@ class Transcriber:
 
     def _words(self, stretch: Stretch, gate: WakeGate | None, *, final: bool) -> list[Detection]:
         words = self._name(stretch, final=final)
-        words = words if gate is None else gate.passed(words)
+        words = words if gate is None else gate.passed(words, apart=not any(stretch.in_motion))
         return [word for word in words if self._unknown or word.word != NONE]
 
 

@@ -9,6 +9,7 @@ from sklip._stream import Detection
 from sklip._utils import fold, split_words
 
 _AWAKE = 3.0  # seconds after the wake phrase, within which the next one must start
+_SURE = 0.9  # the confidence that a wake phrase needs in running speech, where many bits fit
 
 
 class WakeGate:
@@ -23,10 +24,12 @@ class WakeGate:
             raise ValueError(f"wake is {wake!r}. Give one of the reader's phrases: {vocabulary}.")
         self._wake, self._until = [known[name] for name in names], -math.inf
 
-    def passed(self, words: list[Detection]) -> list[Detection]:
-        """Return those of an utterance's words that count."""
+    def passed(self, words: list[Detection], *, apart: bool) -> list[Detection]:
+        """Return the words of an utterance that count. It is ``apart`` if rests surround it."""
         n = len(self._wake)
         if [word.word for word in words[:n]] == self._wake:
+            if not apart and words[0].confidence < _SURE:
+                return []
             self._until, words = words[n - 1].end + _AWAKE, words[n:]
         if not words or words[0].start > self._until:
             return []

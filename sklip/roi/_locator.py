@@ -19,6 +19,7 @@ VIEW = (32, 48)  # pixels that the networks see
 CANONICAL = np.array([0, -0.057, np.log(1 / 1.6), 0, 0])
 _STRIDES = (2, 2, 1, 2)
 _PIECE = 128  # frames at a time
+_ROUGH_EVERY, _CLOSE_EVERY = 8, 2  # frames between the looks of a follower
 _SMOOTHING = np.array([0.06, 0.06, 0.5, 0.3, 1.0])  # seconds, for each part of a pose
 
 Weights = dict[str, Array]
@@ -112,21 +113,23 @@ class PoseFollower:
 
     def __init__(self, weights: Weights, rate: float) -> None:
         self._weights, self._count = weights, 0
-        self._every, self._pull = round(rate / 4), 1 - np.exp(-1 / (rate * _SMOOTHING))
-        self._rough, self._pose = np.zeros(5), np.zeros(5)
+        self._pull = 1 - np.exp(-1 / (rate * _SMOOTHING))
+        self._rough, self._seen, self._pose = np.zeros(5), np.zeros(5), np.zeros(5)
 
     def push(self, frames: Array) -> Array:
         """Return the steady pose in each frame."""
-        numbers, rough = self._count + np.arange(len(frames)), np.empty((len(frames), 5))
-        due = [resize(frame, VIEW) for frame in frames[numbers % self._every == 0]]
-        looks = iter(_look(np.array(due), self._weights) if due else ())
-        for i, number in enumerate(numbers.tolist()):
-            if number % self._every == 0:
-                self._rough += (next(looks) - self._rough) * (0.6 if number else 1)
-            rough[i] = self._rough
-        poses = _closer_look(frames, rough, self._weights)
-        for i, number in enumerate(numbers.tolist()):
-            self._pose += (poses[i] - self._pose) * np.maximum(self._pull, 1 / (number + 1))
-            poses[i] = self._pose
+        numbers, poses = self._count + np.arange(len(frames)), np.empty((len(frames), 5))
         self._count += len(frames)
+        due = [resize(frame, VIEW) for frame in frames[numbers % _ROUGH_EVERY == 0]]
+        looks, rough = iter(_look(np.array(due), self._weights) if due else ()), []
+        for number in numbers[numbers % _CLOSE_EVERY == 0].tolist():
+            if number % _ROUGH_EVERY == 0:
+                self._rough = self._rough + (next(looks) - self._rough) * (0.6 if number else 1)
+            rough.append(self._rough)
+        close = frames[numbers % _CLOSE_EVERY == 0]
+        looks = iter(_closer_look(close, np.array(rough), self._weights) if rough else ())
+        for i, number in enumerate(numbers.tolist()):
+            self._seen = self._seen if number % _CLOSE_EVERY else next(looks)
+            self._pose += (self._seen - self._pose) * np.maximum(self._pull, 1 / (number + 1))
+            poses[i] = self._pose
         return poses

@@ -11,7 +11,7 @@ from sklip.dsp import lbp_histograms, resize
 
 _FRAMES = 4  # of a clip, that are enough for its look
 _CLIPS = 24  # of one call, that are enough; twice as many are kept
-_NOVEL = 0.9, 1.4  # times the usual distance between looks: that of the same day, and of another
+_NOVEL = 1.0, 1.6  # times the usual distance between looks: that of the same day, and of another
 
 
 def look_of(crops: Array) -> Array:
