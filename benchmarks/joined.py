@@ -217,7 +217,7 @@ def wake():
     for name, cases in kinds.items():
         plain, woken, minutes = np.sum([_false_phrases(*case) for case in cases], axis=0)
         print(
-            f"{name}, {minutes:.0f} minutes: false phrases in 10 minutes {10 * plain / minutes:.1f},"
+            f"{name}, {minutes:.0f} minutes: false phrases per 10: {10 * plain / minutes:.1f},"
             f" with a wake phrase {10 * woken / minutes:.1f}",
             flush=True,
         )

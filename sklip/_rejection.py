@@ -20,9 +20,8 @@ _DROP = 1.0  # spreads by which phrases usually score worse on another day
 _DRIFT = 1.5  # the standard deviation of that
 _TINY = 0.02  # the least by which a score counts as above the floor
 _RECENT = 30  # scores of a recording that are remembered
-_OUTLIER = 0.01  # the rank below which a score says nothing of the known phrases
 _POOR = 0.05  # the rank below which a score may be of speech that is off the list
-_POOR_COUNTS = 1, 3  # among the latest scores: so many are chance, and so many show such speech
+_MANY_POOR = 3  # of the latest scores, which show that there is such speech
 _LEAN = 0.045  # the most by which the share that is dropped follows such speech
 
 
@@ -100,8 +99,8 @@ class RunningRejector:
         """Tell whether a stretch is a known phrase. ``novelty`` is that of its look."""
         scores, ranks, novelties = np.reshape(self._recent, (-1, 3)).T
         expected = self._familiarity.allowing_for(float(np.median([*novelties, novelty])))
-        rank = float(expected.given(scores[ranks > _OUTLIER]).rank(score))
-        off_list = np.interp(np.sum(ranks[-_RECENT // 2 :] < _POOR), _POOR_COUNTS, (0, 1))
+        rank = float(expected.given(scores[ranks > _POOR]).rank(score))
+        off_list = min(1, np.sum(ranks[-_RECENT // 2 :] < _POOR) / _MANY_POOR)
         if remember:
             self._recent.append((score, rank, novelty))
         return bool(rank >= self._dropped + min(_LEAN, self._dropped) * (2 * off_list - 1))

@@ -13,7 +13,7 @@ import sklip
 from sklip import Grammar, LiveReader, Stream, transcribe
 from sklip.datasets import make_talking_faces, split_takes
 from sklip.dsp import bursts
-from sklip.exceptions import SklipError
+from sklip.exceptions import GapWarning, SklipError
 from sklip.hmm import Topology
 from sklip.hmm.decoding._graph import transcript_graph
 from sklip.hmm.decoding._n_best import best_sentences
@@ -84,7 +84,8 @@ def test_nothing_is_reported_for_stillness_absence_or_other_words(words):
     mama, mia, sofa = (words.data[i].frames for i in (5, 23, 35))
     idle = np.uint8(mama[0] + np.random.default_rng(0).normal(0, 1, (60, 48, 64)))
     frames = np.vstack([idle, mama, np.zeros_like(idle), mia, idle, sofa])
-    assert said_in(transcribe(reader, [frames], keep=0.5)[0]) == ["mama", "sofa"]
+    with pytest.warns(GapWarning, match="blank"):
+        assert said_in(transcribe(reader, [frames], keep=0.7)[0]) == ["mama", "sofa"]
 
 
 def test_a_phrase_amid_other_movement_is_predicted(words, reader):

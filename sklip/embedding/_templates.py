@@ -82,6 +82,8 @@ def _average(takes: Sequence[Array], weights: Array) -> tuple[Array, Array]:
 class TemplateMatcher:
     """Matches the stretches that end at the latest frame of a recording to some templates."""
 
+    sees_beginnings = True
+
     def __init__(self, components: Array, templates: Sequence[Array]) -> None:
         self._components, self.lengths = components, np.array([*map(len, templates)])
         self._packed = pack_templates([*map(_unit, templates)])

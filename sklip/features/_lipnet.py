@@ -33,7 +33,9 @@ def _of_frames(pictures: Array, weights: dict[str, Array], sides: int) -> Array:
     x = np.concatenate([x, x[:, :, ::-1]][:sides])
     for i, stride in enumerate(_STRIDES):
         x = convolve(x, *layer(weights, f"frame{i}"), stride)
-    return convolve(x.mean(axis=2).reshape(sides, 1, len(x) // sides, -1), *layer(weights, "dense0"))
+    return convolve(
+        x.mean(axis=2).reshape(sides, 1, len(x) // sides, -1), *layer(weights, "dense0")
+    )
 
 
 class ViewEncoder:
@@ -64,7 +66,7 @@ class ViewEncoder:
 
 
 class CropEncoder:
-    """Encodes mouth crops at 25 Hz that arrive in pieces, well enough to find the speech in them."""
+    """Encodes mouth crops at 25 Hz that arrive in pieces, well enough to find the speech."""
 
     def __init__(self, networks: dict[str, Any]) -> None:
         self._poses = PoseFollower(unpacked(networks["locator"]), RATE)

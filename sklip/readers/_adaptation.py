@@ -12,7 +12,7 @@ from sklip._stream import Utterances, as_table
 from sklip.embedding import TemplateClassifier
 from sklip.features import LipEncoder
 from sklip.readers._blend import BlendClassifier
-from sklip.readers._pipelines import croppers_of, last_step, learns_new_words
+from sklip.readers._pipelines import croppers_of, last_step, learns_new_words, steps_of
 
 
 def adapt(reader: Any, X: Utterances, y: ArrayLike) -> Any:
@@ -36,14 +36,28 @@ def adapt(reader: Any, X: Utterances, y: ArrayLike) -> Any:
         Fitted. Fitting it again forgets the earlier training.
     """
     reader = copy.deepcopy(getattr(reader, "best_estimator_", reader))
-    if croppers := croppers_of(reader):
-        for cropper in croppers if as_table(X).shape[1] == 1 else ():
+    crops = _adapt_croppers(reader, X)
+    return adapted(reader, X, y) if crops and is_classifier(reader) else _by_itself(reader, X, y)
+
+
+def _adapt_croppers(reader: Any, X: Utterances) -> bool:
+    """Show the clips to the steps that crop one stream of them. Tell whether there are any."""
+    if not croppers_of(reader):
+        return False
+    for step in steps_of(reader):
+        if croppers := croppers_of(step):
+            break
+        X = step.transform(X)
+    if single := as_table(X).shape[1] == 1:
+        for cropper in croppers:
             cropper.adapt(X)
-        if is_classifier(reader) and reader.n_features_in_ == 1:
-            return adapted(reader, X, y)
-    step, X = last_step(reader, X, "adapt")
+    return single
+
+
+def _by_itself(model: Any, X: Utterances, y: ArrayLike) -> Any:
+    step, X = last_step(model, X, "adapt")
     step.adapt(X, y)
-    return reader
+    return model
 
 
 def adapted(model: Any, X: Utterances, y: ArrayLike) -> Any:
@@ -51,15 +65,17 @@ def adapted(model: Any, X: Utterances, y: ArrayLike) -> Any:
     model = getattr(model, "best_estimator_", model)
     croppers = croppers_of(model)
     if learns_new_words(model):
-        step, X = last_step(model, X, "adapt")
-        step.adapt(X, y)
-        return model
+        return _by_itself(model, X, y)
     if croppers and hasattr(model, "steps"):
         if len(model) == 1:
             return adapted(model[0], X, y)
         rest = adapted(model[1:], model[:1].transform(X), y)
         return Pipeline([model.steps[0], (type(rest).__name__.lower(), rest)])
-    steps = [*croppers[:1], TemplateClassifier()]
-    if croppers or frames_of(as_table(X)[0, 0]).frames.ndim == 3:
-        steps.insert(-1, LipEncoder().fit(X))
-    return BlendClassifier.around(model, make_pipeline(*steps)).adapt(X, y)
+    *front, last = steps_of(model)
+    table = as_table(X)
+    if table.shape[1] > 1 or not (croppers or frames_of(table[0, 0]).frames.ndim == 3):
+        return _by_itself(model, X, y)
+    if hasattr(last, "absorb"):  # It has the last word, so the templates go inside it.
+        return last.absorb(front).adapt(X, y)
+    templates = make_pipeline(*croppers[:1], LipEncoder().fit(table), TemplateClassifier())
+    return BlendClassifier.around(model, templates).adapt(X, y)

@@ -11,6 +11,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import check_scalar
 
 from sklip._media import AUDIO_SUFFIXES, frames_of
@@ -22,7 +23,7 @@ from sklip.dsp import as_grey, excursion
 from sklip.exceptions import SklipError
 from sklip.readers._adaptation import adapted
 from sklip.readers._blend import class_scores
-from sklip.readers._pipelines import steps_of
+from sklip.readers._pipelines import learns_new_words, steps_of
 from sklip.roi import look_of, novelty, some_of
 
 _STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
@@ -159,6 +160,21 @@ class RejectingClassifier(StreamClassifier):
         self.familiarity_ = Familiarity.of(fits) if own is None else own.learned(fits)
         return self
 
+    @property
+    def learns_new_words(self) -> bool:
+        """Whether the estimator can learn new words as it is. If not, `adapt` adds templates."""
+        return learns_new_words(self.estimator_)
+
+    def absorb(self, steps: list[Any]) -> Self:
+        """Take fitted feature steps inside, in place, so that `adapt` sees what they were given."""
+        if steps:
+            self.estimator, self.estimator_, self.judge_ = (
+                make_pipeline(*steps, part)
+                for part in (self.estimator, self.estimator_, self.judge_)
+            )
+            self.least_movement_ = 0.0  # It was that of the features. Still lips are also marked.
+        return self
+
     def adapt(self, X: Utterances, y: ArrayLike) -> Self:
         """Let the estimator learn from a few more clips, in place, as `sklip.adapt` does."""
         table = validate_streams(self, X, reset=False)
@@ -185,15 +201,19 @@ class RejectingClassifier(StreamClassifier):
     def predict(self, X: Utterances) -> Array:
         """Return each clip's word, or ``label``."""
         table = validate_streams(self, X, reset=False)
-        moving, table = np.array([*map(_movement, table)]) > self.least_movement_, _as_moving(table)
-        with remembering():
-            scores, passed = self._scores(table), self._ranks(table) >= self.threshold_
-        known = self._known()
-        accepted = moving & passed & known[scores.argmax(axis=1)]
+        moving = np.array([*map(_movement, table)]) > self.least_movement_
+        chosen = np.full(len(table), -1)
+        if moving.any():
+            # Errors name rows, so still clips are replaced by a moving one and not taken out.
+            rows = np.where(moving, np.arange(len(table)), moving.argmax())
+            table, known = _as_moving(table[rows]), self._known()
+            with remembering():
+                scores, passed = self._scores(table), self._ranks(table) >= self.threshold_
+            accepted = moving & passed & known[scores.argmax(axis=1)]
+            chosen = np.where(accepted, scores[:, known].argmax(axis=1), -1)
         label = self._label(self.classes_)
         mixed = isinstance(label, str) != isinstance(self.classes_.tolist()[0], str)
-        answers = np.array([*self.classes_.tolist(), label], object if mixed else None)
-        return answers[np.where(accepted, scores[:, known].argmax(axis=1), -1)]
+        return np.array([*self.classes_.tolist(), label], object if mixed else None)[chosen]
 
     def score_samples(self, X: Utterances) -> Array:
         """Return what is held against ``threshold_``: the higher, the likelier a known word."""

@@ -52,6 +52,8 @@ class Matcher(Protocol):
 
     #: The frames that each known phrase lasts. It is empty if that is not known.
     lengths: Array
+    #: Whether it can tell that a phrase is unfinished. If not, only a long rest shows the end.
+    sees_beginnings: bool
 
     def __call__(self, features: Array, starts: Array) -> Array:
         """Match ``features[start:]`` for each of the rising starts.
@@ -63,6 +65,8 @@ class Matcher(Protocol):
 
 class DurationMatcher:
     """Knows of phrases only the frames that they last, if that."""
+
+    sees_beginnings = False
 
     def __init__(self, lengths: ArrayLike = ()) -> None:
         self.lengths = _SLACK * np.asarray(lengths, float)
@@ -92,14 +96,17 @@ class Segmenter:
     def __init__(self, rate: float, matcher: Matcher, rest: float = _REST) -> None:
         self.matcher, self._reach = matcher, round(_REACH * rate)
         self._shortest, self._longest = round(_SHORTEST * rate), round(_LONGEST * rate)
-        self._rest, self._wait, self._scale, self._brief = rest * rate, _WAIT * rate, 1.0, 0.0
+        self._rest = rest * rate
+        self._scale = 1.0  # of the phrases, against _USUAL
+        self._brief = 0.0  # the frames below which a stretch is too short for a phrase
         if len(lengths := matcher.lengths):
             self._longest = min(self._longest, round(_PACE * max(lengths.max(), self._shortest)))
             self._brief = lengths.min() / _PACE
             self._rest = np.clip(_PAUSE * lengths.max(), _REST * rate, _LONGEST_PAUSE * rate)
             self._median = np.median(lengths)
             self._scale = max(1.0, self._median / (_USUAL * rate))
-            self._wait = min(self._wait * self._scale, self._rest)
+        self._wait = min(_WAIT * rate * self._scale, self._rest)
+        self._wait = self._wait if matcher.sees_beginnings else self._rest
         self.restart()
 
     def restart(self) -> None:
