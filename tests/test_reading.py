@@ -148,11 +148,11 @@ def test_the_face_can_be_chosen_and_doubt_is_told(detector):
             assert said_in(transcribe(reader, [twins], person=person)[0]) == [word]
 
 
-@pytest.mark.parametrize("n_jobs", [None, 2])
-def test_a_covered_stretch_is_reported_with_its_times(n_jobs, phrases, data):
+@pytest.mark.parametrize(("contrast", "n_jobs"), [(3, None), (3, 2), (60, None)])
+def test_a_covered_stretch_is_reported_with_its_times(contrast, n_jobs, phrases, data):
     frames = np.array(sklip.io.read_video(data / "lists/later.mp4", grey=True).frames[:140])
-    noise = np.random.default_rng(0).normal(150, 3, (30, 36, 60))
-    frames[51:81, 342:378, 280:400] = np.tile(noise, 2)
+    cover = np.random.default_rng(0).normal(150, contrast, (39, 55))
+    frames[51:81, 343:382, 213:268] = cover.clip(0, 255)
     with pytest.warns(GapWarning) as caught:
         found = transcribe(phrases, [Stream(frames, 15)] * 2, unknown=True, n_jobs=n_jobs)[0]
     gap = caught[0].message

@@ -20,7 +20,7 @@ def look_of(crops: Array) -> Array:
     both = np.concatenate([small, small[:, :, ::-1]])
     look = np.sqrt(lbp_histograms(both, (2,), (3, 3)).mean(axis=0))
     look -= look.mean()
-    return look / np.linalg.norm(look)
+    return look / (np.linalg.norm(look) + 1e-12)
 
 
 def some_of(clips: Sequence[Stream]) -> list[Stream]:

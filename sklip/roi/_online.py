@@ -8,13 +8,14 @@ import numpy as np
 from sklip._media import Frame
 from sklip._stream import Stream
 from sklip._utils import Array
-from sklip.roi._looks import look_distance, look_range
+from sklip.roi._looks import look_distance, look_of, look_range
 from sklip.roi.detectors import one_opencv_thread
 from sklip.roi.tracking import OTHERS, TALKING, Fault, Tracker, lip_movement
 
 _CHECK = 0.16  # seconds between looks at whether the mouth is covered, or talks
 _USUAL = 8  # crops that were in view, beside which a new one is judged
 _MEMORY = 10.0  # seconds for which they count, so that a dimmed lamp is no cover for ever
+_ALIKE = 0.35  # the likeness in texture to those, below which something else is in view
 _WATCHED = 1.0  # seconds of a face that show whether it talks
 _SURVEY = 3.0  # seconds between searches for the user, while the face in view is unlike theirs
 _SURELY = 0.7  # of the next face's distance to the training clips, within which a face is the user
@@ -38,7 +39,7 @@ class _Person:
     def __init__(self, tracker: Tracker, person: Any) -> None:
         self.tracker, self.follower = tracker, tracker.follower(person, patient=False)
         self.recent: deque[Sight] = deque()
-        self._usual: deque[tuple[float, Array]] = deque(maxlen=_USUAL)
+        self._usual: deque[tuple[float, Array, Array]] = deque(maxlen=_USUAL)
         self._checked, self._unseen = -np.inf, Fault.NONE
 
     @property
@@ -65,11 +66,14 @@ class _Person:
     def _screened(self, image: Array, time: float) -> Fault:
         """Tell whether a crop is blank or covered. Between checks, the last answer stands."""
         if self._unseen or time - self._checked > _CHECK - 1e-3:
-            usual = [crop for when, crop in self._usual if when > time - _MEMORY]
-            self._checked = time
-            self._unseen = Fault(self.tracker.unseen(np.array([*usual, image]))[-1])
+            usual = [entry for entry in self._usual if entry[0] > time - _MEMORY]
+            self._checked, look = time, look_of(image[None])
+            crops = np.array([*(crop for _, crop, _ in usual), image])
+            self._unseen = Fault(self.tracker.unseen(crops)[-1])
+            if not self._unseen and usual and max(look @ old for *_, old in usual) < _ALIKE:
+                self._unseen = Fault.HIDDEN
             if not self._unseen:
-                self._usual.append((time, image))
+                self._usual.append((time, image, look))
         return self._unseen
 
     def talks(self) -> bool:
