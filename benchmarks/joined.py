@@ -12,8 +12,12 @@ from joblib import Parallel, delayed
 
 import sklip
 from sklip import Stream
+from sklip._media import open_video
 from sklip.io import read_video
 from sklip.metrics import word_errors
+from sklip.readers import Stretch
+from sklip.readers._transcription import Transcriber
+from sklip.readers._wake import WakeGate
 
 import protocols
 import uncut
@@ -187,11 +191,20 @@ def live():
 
 
 def _false_phrases(reader, recordings):
-    """Return the false phrases without a wake phrase, and with one, and the minutes."""
-    plain, woken = (
-        sum(map(len, sklip.transcribe(reader, recordings, wake=wake)))
-        for wake in (None, reader.classes_[0])
-    )
+    """Return the false phrases without a wake phrase, the mean with each one, and the minutes."""
+    plain = woken = 0
+    for clip in recordings:
+        # This is `transcribe`, taken apart so that one reading serves all the wake phrases.
+        transcriber = Transcriber(reader, 50, None, True, None, None)
+        listener, name = transcriber.listener, transcriber._name
+        events = [event for frame in open_video(clip) for event in listener.push(frame)]
+        stretches = [event for event in events + listener.close() if isinstance(event, Stretch)]
+        heard = [(name(stretch), not any(stretch.in_motion)) for stretch in stretches]
+        plain += sum(words[0].word != "<none>" for words, _ in heard)
+        for wake in name.vocabulary:
+            gate = WakeGate(wake, name.vocabulary)
+            passed = [w for words, apart in heard for w in gate.passed(words, apart=apart)]
+            woken += sum(word.word != "<none>" for word in passed) / len(name.vocabulary)
     return plain, woken, sum(clip.duration for clip in recordings) / 60
 
 
@@ -206,7 +219,7 @@ def _half(session):
 
 
 def wake():
-    """Speech that holds no known phrase. The wake phrase is the first of each list."""
+    """Speech that holds no known phrase."""
     faces = next(sessions("phrases-faces", 5)).reader()
     sentences = [read_video(path, grey=True).frames for path in protocols.grid().data[TUNING::4]]
     talk = [Stream(np.vstack(sentences[i : i + 20]), 25) for i in range(0, len(sentences), 20)]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import logit, ndtr, ndtri
 from sklearn.utils import check_scalar
 
 from sklip._utils import Array
@@ -21,7 +21,12 @@ _DRIFT = 1.5  # the standard deviation of that
 _TINY = 0.02  # the least by which a score counts as above the floor
 _RECENT = 30  # scores of a recording that are remembered
 _POOR = 0.05  # the rank below which a score may be of speech that is off the list
-_MANY_POOR = 3  # of the latest scores, which show that there is such speech
+_POOR_COUNTS = 2, 4  # among the latest scores: so many are chance, and so many show such speech
+_USUAL_ODDS, _SURE_ODDS = (
+    3.0,
+    7.0,
+)  # the log-odds of a known phrase's confidence; the most that count
+_ODDS_WEIGHT = 0.1  # spreads that one unit of them is worth, on the day of the takes
 _LEAN = 0.045  # the most by which the share that is dropped follows such speech
 
 
@@ -55,7 +60,7 @@ class Familiarity(NamedTuple):
 
     def learned(self, scores: Array) -> Self:
         """Return this guess, centred on the scores of known phrases that were held out."""
-        values = [*self._values(scores), *[self.mean] * _GUESS_WEIGHT]
+        values = [*self.normalized(scores), *[self.mean] * _GUESS_WEIGHT]
         return self._replace(mean=float(np.median(values)))
 
     def allowing_for(self, novelty: float) -> Self:
@@ -65,21 +70,22 @@ class Familiarity(NamedTuple):
 
     def given(self, scores: ArrayLike) -> Self:
         """Return the distribution after some further scores, which settle its mean."""
-        values = self._values(scores)
+        values = self.normalized(scores)
         share = self.drift**2 / (1 + len(values) * self.drift**2)
         mean = self.mean + share * np.sum(values - self.mean)
         return self._replace(mean=float(mean), drift=float(np.sqrt(share)))
 
     def rank(self, scores: ArrayLike) -> Array:
         """Return the share of known phrases that score worse. To keep 95% of them, ask for 0.05."""
-        return ndtr((self._values(scores) - self.mean) / (self.spread * np.hypot(1, self.drift)))
+        return ndtr((self.normalized(scores) - self.mean) / (self.spread * np.hypot(1, self.drift)))
 
     def least(self, keep: float) -> float:
         """Return the score that this share of known phrases exceed."""
         value = self.mean - ndtri(keep) * self.spread * np.hypot(1, self.drift)
         return float(value if self.floor is None else self.floor + np.exp(value))
 
-    def _values(self, scores: ArrayLike) -> Array:
+    def normalized(self, scores: ArrayLike) -> Array:
+        """Return scores on the scale on which they are normal."""
         values = np.asarray(scores, float)
         return values if self.floor is None else np.log(np.maximum(values - self.floor, _TINY))
 
@@ -95,12 +101,20 @@ class RunningRejector:
         self._familiarity, self._dropped = familiarity, 1 - keep
         self._recent: deque[tuple[float, float, float]] = deque(maxlen=_RECENT)
 
-    def accepts(self, score: float, novelty: float, *, remember: bool = True) -> bool:
+    def accepts(
+        self, score: float, confidence: float, novelty: float, *, remember: bool = True
+    ) -> bool:
         """Tell whether a stretch is a known phrase. ``novelty`` is that of its look."""
-        scores, ranks, novelties = np.reshape(self._recent, (-1, 3)).T
-        expected = self._familiarity.allowing_for(float(np.median([*novelties, novelty])))
-        rank = float(expected.given(scores[ranks > _POOR]).rank(score))
-        off_list = min(1, np.sum(ranks[-_RECENT // 2 :] < _POOR) / _MANY_POOR)
+        values, ranks, novelties = np.reshape(self._recent, (-1, 3)).T
+        today = float(np.median([*novelties, novelty]))
+        expected = self._familiarity._replace(floor=None).allowing_for(today)
+        odds = np.nan_to_num(np.clip(logit(confidence), 0, _SURE_ODDS) - _USUAL_ODDS)
+        value = float(self._familiarity.normalized(score))
+        value += float(_ODDS_WEIGHT * (1 - today) * odds * expected.spread)
+        rank = float(expected.given(values[ranks > _POOR]).rank(value))
+        lean = np.interp(np.sum(ranks[-_RECENT // 2 :] < _POOR), _POOR_COUNTS, (-1, 1))
         if remember:
-            self._recent.append((score, rank, novelty))
-        return bool(rank >= self._dropped + min(_LEAN, self._dropped) * (2 * off_list - 1))
+            self._recent.append((value, rank, novelty))
+        # A setting near 0 or 1 is left as it is.
+        room = min(1, min(self._dropped, 1 - self._dropped) / (1 - KEEP))
+        return bool(rank >= self._dropped + lean * _LEAN * room)

@@ -9,7 +9,7 @@ import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import VotingClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
 
@@ -81,11 +81,22 @@ def test_the_settings_of_a_blend_take_effect(settings, reader, recording, words)
         make_pipeline,
         lambda reader: make_pipeline(FunctionTransformer(), "passthrough", reader),
         lambda reader: make_pipeline(make_pipeline(reader[0]), reader[1:]),
+        lambda reader: make_pipeline(reader[:-1], reader[-1]),
+        lambda reader: make_pipeline(make_union(reader[:-1]), reader[-1]),
         lambda reader: CalibratedClassifierCV(reader, cv=2),
         lambda reader: make_pipeline(GridSearchCV(reader, {"lbpfeatures__radii": [(2,)]}, cv=2)),
         lambda reader: VotingClassifier([("a", reader), ("b", graph())], voting="soft"),
     ],
-    ids=["pipeline", "later step", "parted", "calibrated", "search", "voting"],
+    ids=[
+        "pipeline",
+        "later step",
+        "parted",
+        "with features",
+        "union",
+        "calibrated",
+        "search",
+        "voting",
+    ],
 )
 def test_a_wrapped_reader_reads_and_adapts(wrap, taught, recording, words):
     reader = wrap(graph()).fit(*taught)
@@ -211,3 +222,18 @@ def test_a_file_and_its_frames_give_the_same(method, rest, taught, words):
         pushed = [word for i, frame in enumerate(frames) for word in live.push(frame, i / 25)]
         assert pushed + live.close() == transcribe(reader, [frames], unknown=True)[0]
     assert len(pushed) > 8 and [str(w.message) for w in caught] == [str(caught[0].message)] * 2
+
+
+def test_tables_as_output_and_a_generator_as_input(taught, recording, words):
+    reader = sklip.make_word_reader(cropped=True).set_output(transform="pandas").fit(*taught)
+    adapted = sklip.adapt(reader, iter(words.data[2:4]), ["mama", "mama"])
+    assert [w.word for w in transcribe(adapted, [recording])[0]] == words.target[ORDER].tolist()
+
+
+def test_a_rejecting_member_leaves_keep_to_the_blend(taught, recording):
+    members = [
+        ("a", make_pipeline(LipEncoder(), TemplateClassifier())),
+        ("b", RejectingClassifier(graph()[1:])),
+    ]
+    reader = mouths(sklip.BlendClassifier(members)).fit(*taught)
+    assert [len(transcribe(reader, [recording], keep=keep)[0]) for keep in (0, 1)] == [0, 6]

@@ -242,7 +242,7 @@ def test_keep_is_the_share_that_passes_also_when_todays_scores_are_lower(keep, s
     rng, kept = np.random.default_rng(0), []
     for _ in range(20):
         rejector = RunningRejector(Familiarity(0, 1, 0.8), keep)
-        kept += [rejector.accepts(score, novelty) for score in rng.normal(shift, 1, 40)]
+        kept += [rejector.accepts(score, 0.95, novelty) for score in rng.normal(shift, 1, 40)]
     assert np.mean(kept) == pytest.approx(keep, abs=0.1)
 
 
@@ -251,3 +251,25 @@ def test_ranks_and_thresholds_are_those_of_the_distribution():
     assert plain.least(0.9) == pytest.approx(norm.ppf(0.1, 1, 2))
     assert skewed.rank(np.exp(norm.ppf(0.2, -1, 0.3)) - 0.5) == pytest.approx(0.2)
     assert skewed.rank(skewed.least(0.7)) == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize("start", [True, False])
+def test_a_phrase_that_runs_into_black_at_either_end_is_unclear(start, reader, words):
+    frames = np.array(joined(words.data[[5, 11, 17]], rest=20).frames)
+    first, last = (round(25 * np.mean(words.words[row][0][1:])) for row in (5, 17))
+    frames[np.s_[:first] if start else np.s_[last - len(words.data[17]) - 20 :]] = 0
+    with pytest.warns(GapWarning, match="blank"):
+        found = said_in(transcribe(reader, [frames], keep=1)[0])
+    assert found == (["fifi", "lulu"] if start else ["mama", "fifi"])
+
+
+def test_a_low_frame_rate_does_not_silence_known_phrases(reader, words):
+    frames = joined(words.data[[5, 11, 17]], rest=25).frames
+    found = transcribe(reader, [Stream(frames[::3], 25 / 3)])[0]
+    assert said_in(found) == ["mama", "fifi", "lulu"]
+
+
+@pytest.mark.parametrize("wake", ["mama fifi", "<none>", ""])
+def test_a_wake_phrase_that_could_never_be_read_is_refused(wake, reader):
+    with pytest.raises(ValueError, match="one of the reader's phrases"):
+        LiveReader(reader, wake=wake)

@@ -1,6 +1,7 @@
 """Adapting a fitted reader."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -36,6 +37,7 @@ def adapt(reader: Any, X: Utterances, y: ArrayLike) -> Any:
         Fitted. Fitting it again forgets the earlier training.
     """
     reader = copy.deepcopy(getattr(reader, "best_estimator_", reader))
+    X = list(X) if isinstance(X, Iterator) else X  # It is read more than once.
     crops = _adapt_croppers(reader, X)
     return adapted(reader, X, y) if crops and is_classifier(reader) else _by_itself(reader, X, y)
 
@@ -66,14 +68,15 @@ def adapted(model: Any, X: Utterances, y: ArrayLike) -> Any:
     croppers = croppers_of(model)
     if learns_new_words(model):
         return _by_itself(model, X, y)
-    if croppers and hasattr(model, "steps"):
-        if len(model) == 1:
-            return adapted(model[0], X, y)
-        rest = adapted(model[1:], model[:1].transform(X), y)
-        return Pipeline([model.steps[0], (type(rest).__name__.lower(), rest)])
+    first, *later = steps_of(model)
+    if later and any(first is cropper for cropper in croppers):
+        flat = model if model.steps[0][1] is first else make_pipeline(first, *later)
+        rest = adapted(flat[1:], first.transform(X), y)
+        return Pipeline([flat.steps[0], (type(rest).__name__.lower(), rest)])
     *front, last = steps_of(model)
     table = as_table(X)
-    if table.shape[1] > 1 or not (croppers or frames_of(table[0, 0]).frames.ndim == 3):
+    several = table.shape[1] > 1 or (hasattr(last, "adapt") and last.n_features_in_ > 1)
+    if several or not (croppers or frames_of(table[0, 0]).frames.ndim == 3):
         return _by_itself(model, X, y)
     if hasattr(last, "absorb"):  # It has the last word, so the templates go inside it.
         return last.absorb(front).adapt(X, y)

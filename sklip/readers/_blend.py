@@ -15,6 +15,7 @@ from sklip._stream import (
     Stream,
     Utterances,
     as_column,
+    as_table,
     check_targets,
     encode_labels,
     identity,
@@ -161,6 +162,7 @@ class BlendClassifier(StreamClassifier):
             if weight > 0
             and getattr(last := _last(self.named_estimators_[name]), "familiarity_", None)
             and len(last.classes_) == len(self.classes_)
+            and not hasattr(last, "keep")  # It gives ranks, and not the scores themselves.
         }
         return {name: weight / sum(weights.values()) for name, weight in weights.items()}
 
@@ -271,7 +273,7 @@ def _phrase_within(clip: Any, encoder: Any, templates: Any) -> Any:
     if not isinstance(clip, Stream) or clip.duration < _LONGER * longest or speech_error(clip):
         return clip
     features = encoder.transform([clip])
-    frames = features[0, 0].frames
+    frames = as_table(features)[0, 0].frames
     spans = Segmenter(RATE, templates.matcher()).push(frames, final=True)
     if not spans:
         return clip

@@ -112,7 +112,7 @@ class Listener:
 
     def close(self) -> list[Stretch | Gap]:
         """Return what is left at the end of a recording."""
-        if self._now - self.seen > _GAP and self._hides_speech():
+        if self._now - self.seen > _GAP and (self.seen > -np.inf or self._hides_speech()):
             return self._interrupted(self._now)
         return self._flush(hidden=False)
 
@@ -122,17 +122,18 @@ class Listener:
 
     def _hides_speech(self) -> bool:
         """Tell whether the person may have been there and speaking. Else they have gone."""
-        return self._fault() not in (Fault.NO_FACE, Fault.BLANK)
+        return self._fault() != Fault.NO_FACE
 
     def _interrupted(self, until: float) -> list[Stretch | Gap]:
         """Return what was said before a gap that ends now, and the gap."""
-        hidden = self._hides_speech() and (self.seen > -np.inf or bool(self._faults))
+        # At the start of a recording, the gap begins with its first frame.
+        start = self.seen if self.seen > -np.inf else min(self._faults.values(), default=until)
+        if until - start <= _GAP:
+            return []
+        hidden = self._hides_speech()
         found = self._flush(hidden=hidden)
         self._after_gap = hidden
-        if self.seen > -np.inf:
-            return [*found, Gap(self._fault(), self.seen, until)]
-        start = self._faults[self._fault()] if hidden else until
-        return [*found, Gap(self._fault(), start, until)] if until - start > _GAP else found
+        return [*found, Gap(self._fault(), start, until)]
 
     def _flush(self, *, hidden: bool) -> list[Stretch | Gap]:
         if not self._times:

@@ -18,6 +18,7 @@ from sklip.segmentation import DurationMatcher, Segmenter
 
 _LEAST_FRAMES = 3  # that a reader needs
 _OVERLAP = 0.08  # seconds beyond a cut in mid-movement, which may belong to either phrase
+_SLOW = 0.4, 0.7  # of the takes' frame rate: at which it counts as another day, and as the same
 _MARGIN = 0.2  # seconds that a sentence reader is shown on each side of an utterance
 _CONTEXT = 8.0  # seconds before one, for a reader that was trained on long recordings
 _SHORT_REST = 0.2  # seconds of rest that end an utterance, for such a reader
@@ -32,14 +33,13 @@ class PhraseNamer:
     """Names each stretch by a word reader's own ``predict`` and ``predict_proba``."""
 
     def __init__(self, reader: Any, keep: float | None) -> None:
-        rejecting = any(hasattr(part, "keep") for part in fitted_parts(reader))
-        if rejecting and keep is not None:
+        if keep is not None and any(hasattr(part, "keep") for part in fitted_parts(reader)):
             reader = copy.deepcopy(reader)
             for part in fitted_parts(reader):
                 if hasattr(part, "keep"):
                     part.keep = keep
         self._reader, self._cropper = reader, croppers_of(reader)[0]
-        self._judge = None if rejecting else _judge_in(reader)
+        self._judge = None if hasattr(steps_of(reader)[-1], "keep") else _judge_in(reader)
         if self._judge is not None:
             familiarity = steps_of(self._judge)[-1].familiarity_
             self._rejector = RunningRejector(familiarity, KEEP if keep is None else keep)
@@ -59,28 +59,36 @@ class PhraseNamer:
         X, reader = as_column([clip]), self._reader
         with remembering():
             word = np.asarray(reader.predict(X)).tolist()[0]
-            if word == NONE or word not in self.vocabulary or not self._is_known(X, final):
+            if word == NONE or word not in self.vocabulary:
                 return [unclear(stretch)]
             confidence = math.nan
             if hasattr(reader, "predict_proba"):
-                confidence = round(
-                    float(reader.predict_proba(X)[0][self.vocabulary.index(word)]), 4
-                )
-        return [unclear(stretch)._replace(word=word, confidence=confidence)]
+                confidence = float(reader.predict_proba(X)[0][self.vocabulary.index(word)])
+            if self._judge is not None:
+                score, new = float(self._judge.score_samples(X)[0]), self._novelty(stretch, X)
+                if not self._rejector.accepts(score, confidence, new, remember=final):
+                    return [unclear(stretch)]
+        return [unclear(stretch)._replace(word=word, confidence=_rounded(confidence))]
 
-    def _is_known(self, X: Any, final: bool) -> bool:
-        if self._judge is None:
-            return True
-        score = float(self._judge.score_samples(X)[0])
-        new = novelty(self._cropper.looks_, self._cropper.transform(X)[0, 0].frames)
-        return self._rejector.accepts(score, new, remember=final)
+    def _novelty(self, stretch: Stretch, X: Any) -> float:
+        """Return how unlike the takes a stretch is, from 0 to 1: in its look, or its frame rate."""
+        crops = as_table(self._cropper.transform(X))[0, 0].frames
+        filmed = np.ptp(np.searchsorted(stretch.times, stretch[:2])) / (stretch.end - stretch.start)
+        slow = np.interp(filmed / min(self._cropper.rate_, RATE), _SLOW, (1, 0))
+        return max(novelty(self._cropper.looks_, crops), float(slow))
+
+
+def _rounded(confidence: float) -> float:
+    """Round a probability. NaN stays the same object, so that equal Detections compare equal."""
+    return confidence if math.isnan(confidence) else round(confidence, 4)
 
 
 def _judge_in(reader: Any) -> Any:
     """Return the outermost part that crops, scores, and knows how known phrases score."""
     for part in fitted_parts(reader):
         judges = hasattr(part, "score_samples") and croppers_of(part)
-        if judges and getattr(steps_of(part)[-1], "familiarity_", None) is not None:
+        last = steps_of(part)[-1] if judges else None
+        if getattr(last, "familiarity_", None) is not None and not hasattr(last, "keep"):
             return part
     return None
 

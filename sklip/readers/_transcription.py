@@ -54,7 +54,10 @@ class Transcriber:
         reader = getattr(reader, "best_estimator_", reader)
         cropper = _cropper_of(reader)
         self._name, self._unknown = namer_of(reader, keep), unknown
-        self._gate = None if wake is None else WakeGate(wake, self._name.vocabulary)
+        self._gate = None
+        if wake is not None:
+            sentences = not hasattr(reader, "classes_")
+            self._gate = WakeGate(wake, self._name.vocabulary, sentences=sentences)
         self.listener = Listener(cropper.follower(person), *self._name.segmenting(), block)
         self._size, self._doubted = cropper.size, False
 
@@ -179,7 +182,7 @@ def _read_file(start: Any, verbose: int, cell: Stream | Clip) -> list[Detection 
     for item in found:
         if isinstance(item, GapWarning | PersonWarning):
             item.source = source
-    if not found and transcriber.listener.seen == -np.inf:
+    if transcriber.listener.seen == -np.inf:
         found.append(
             UserWarning(
                 f"{source or 'A recording'}: no mouth was seen in any frame. If it shows only a"

@@ -15,10 +15,10 @@ _SURE = 0.9  # the confidence that a wake phrase needs in running speech, where 
 class WakeGate:
     """Takes the words of one utterance at a time, and lets the one after the wake phrase pass."""
 
-    def __init__(self, wake: Any, vocabulary: Sequence[Any]) -> None:
-        known = {fold(str(word)): word for word in vocabulary}
+    def __init__(self, wake: Any, vocabulary: Sequence[Any], *, sentences: bool = True) -> None:
+        known = {fold(str(word)): word for word in vocabulary if word != NONE}
         names = [fold(str(wake))]
-        if names[0] not in known:  # A sentence reader's wake phrase may be several of its words.
+        if sentences and names[0] not in known:
             names = [*map(fold, split_words(wake))]
         if not names or not set(names) <= set(known):
             raise ValueError(f"wake is {wake!r}. Give one of the reader's phrases: {vocabulary}.")

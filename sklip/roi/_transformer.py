@@ -20,6 +20,7 @@ from sklip._stream import (
     Stream,
     Utterances,
     as_column,
+    as_table,
     check_present,
     naming,
     raise_all,
@@ -252,7 +253,7 @@ class MouthROITransformer(StreamTransformer):
 
     def adapt(self, X: Utterances, y: ArrayLike | None = None) -> Self:
         """Also learn, in place, the looks and the durations of a few more clips."""
-        self._take_note(self.transform(X))
+        self._take_note(as_table(self.transform(X)))
         return self
 
     def _take_note(self, crops: Array) -> None:
