@@ -26,7 +26,7 @@ _USUAL_ODDS, _SURE_ODDS = (
     3.0,
     7.0,
 )  # the log-odds of a known phrase's confidence; the most that count
-_ODDS_WEIGHT = 0.1  # spreads that one unit of them is worth, on the day of the takes
+_ODDS_WEIGHT = 0.1  # spreads that one unit of them is worth at most
 _LEAN = 0.045  # the most by which the share that is dropped follows such speech
 
 
@@ -110,7 +110,8 @@ class RunningRejector:
         expected = self._familiarity._replace(floor=None).allowing_for(today)
         odds = np.nan_to_num(np.clip(logit(confidence), 0, _SURE_ODDS) - _USUAL_ODDS)
         value = float(self._familiarity.normalized(score))
-        value += float(_ODDS_WEIGHT * (1 - today) * odds * expected.spread)
+        # Confidence is low from few takes and on another day, and then says little.
+        value += float(_ODDS_WEIGHT * max(0, 1 - expected.drift) * odds * expected.spread)
         rank = float(expected.given(values[ranks > _POOR]).rank(value))
         lean = np.interp(np.sum(ranks[-_RECENT // 2 :] < _POOR), _POOR_COUNTS, (-1, 1))
         if remember:

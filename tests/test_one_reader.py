@@ -54,8 +54,8 @@ def assert_reads_as_it_predicts(reader, recording):
     found = transcribe(reader, [recording], keep=1, unknown=True)[0]
     assert len(found) == len(ORDER)
     for word, start, end, confidence in found:
-        # Beyond a cut in mid-movement, the reader is shown two more frames.
-        clips = [recording.cut(max(0, start - a), end + b) for a in (0, 0.08) for b in (0, 0.08)]
+        # Beyond a cut in mid-movement, the reader is shown three more frames.
+        clips = [recording.cut(max(0, start - a), end + b) for a in (0, 0.12) for b in (0, 0.12)]
         answers = zip(reader.predict(clips), reader.predict_proba(clips).max(axis=1))
         assert (word, pytest.approx(confidence, abs=1e-4)) in list(answers)
     return found

@@ -17,7 +17,7 @@ from sklip.roi import novelty
 from sklip.segmentation import DurationMatcher, Segmenter
 
 _LEAST_FRAMES = 3  # that a reader needs
-_OVERLAP = 0.08  # seconds beyond a cut in mid-movement, which may belong to either phrase
+_OVERLAP = 0.12  # seconds beyond a cut in mid-movement, which may belong to either phrase
 _SLOW = 0.4, 0.7  # of the takes' frame rate: at which it counts as another day, and as the same
 _MARGIN = 0.2  # seconds that a sentence reader is shown on each side of an utterance
 _CONTEXT = 8.0  # seconds before one, for a reader that was trained on long recordings
