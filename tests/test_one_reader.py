@@ -237,3 +237,11 @@ def test_a_rejecting_member_leaves_keep_to_the_blend(taught, recording):
     ]
     reader = mouths(sklip.BlendClassifier(members)).fit(*taught)
     assert [len(transcribe(reader, [recording], keep=keep)[0]) for keep in (0, 1)] == [0, 6]
+
+
+def test_strangers_are_judged_by_the_scores_of_the_classes():
+    said = sklip.datasets.make_talking_faces(n_words=3, n_takes=2, mouths=True, random_state=0)
+    reader = sklip.make_word_reader(cropped=True, reject=True)
+    reader.fit(said.data, said.target, rejectingclassifier__groups=said.groups)
+    best = reader.decision_function(said.data).max(axis=1)
+    np.testing.assert_allclose(reader.score_samples(said.data), reader[-1].familiarity_.rank(best))

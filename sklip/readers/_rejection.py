@@ -135,6 +135,9 @@ class RejectingClassifier(StreamClassifier):
         self.least_movement_ = _STILL * np.percentile([*map(_movement, table[known[labels]])], 10)
         own = _own_familiarity(self.estimator_)
         scored = hasattr(self.estimator_, "score_samples")
+        if own is not None and groups is not None and len(set(np.ravel(groups))) > 1:
+            # A stranger fits nobody's takes, so only the scores of the classes can tell.
+            scored = np.bincount(labels).min() < 2
         self.response_method_ = "score_samples" if scored else "decision_function"
         self.temperature_, self.looks_ = 1.0, None
         # With groups, the folds show how clips that look different score.
@@ -157,7 +160,7 @@ class RejectingClassifier(StreamClassifier):
         fits = (np.array(samples) if scored else scores.max(axis=1) / self.temperature_)[
             known[truth]
         ]
-        self.familiarity_ = Familiarity.of(fits) if own is None else own.learned(fits)
+        self.familiarity_ = own.learned(fits) if own and scored else Familiarity.of(fits)
         return self
 
     @property
