@@ -6,7 +6,7 @@ default_role = "literal"
 autodoc_typehints = "none"
 autodoc_default_options = {"members": True}
 napoleon_use_ivar = True
-myst_heading_anchors = 2
+myst_heading_anchors = 3
 
 
 def setup(app):

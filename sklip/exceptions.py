@@ -96,8 +96,9 @@ class GapWarning(UserWarning):
     ----------
     cause : str
         Why the mouth was not seen.
-    start, end : float
-        Its seconds.
+    start : float
+    end : float
+        In seconds.
     source : str or None
         The file, where one is known.
     """
