@@ -23,7 +23,7 @@ from sklip.dsp import as_grey, excursion
 from sklip.exceptions import SklipError
 from sklip.readers._adaptation import adapted
 from sklip.readers._blend import class_scores
-from sklip.readers._pipelines import learns_new_words, steps_of
+from sklip.readers._pipelines import croppers_of, learns_new_words, steps_of
 from sklip.roi import look_of, novelty, some_of
 
 _STILL = 0.35  # of the movement of the quieter training clips, below which a mouth is still
@@ -137,7 +137,7 @@ class RejectingClassifier(StreamClassifier):
         scored = hasattr(self.estimator_, "score_samples")
         if own is not None and groups is not None and len(set(np.ravel(groups))) > 1:
             # A stranger fits nobody's takes, so only the scores of the classes can tell.
-            scored = np.bincount(labels).min() < 2
+            scored = bool(np.bincount(labels).min() < 2)
         self.response_method_ = "score_samples" if scored else "decision_function"
         self.temperature_, self.looks_ = 1.0, None
         # With groups, the folds show how clips that look different score.
@@ -206,9 +206,10 @@ class RejectingClassifier(StreamClassifier):
         table = validate_streams(self, X, reset=False)
         moving = np.array([*map(_movement, table)]) > self.least_movement_
         chosen = np.full(len(table), -1)
-        if moving.any():
-            # Errors name rows, so still clips are replaced by a moving one and not taken out.
-            rows = np.where(moving, np.arange(len(table)), moving.argmax())
+        # An estimator that crops refuses still clips. Errors name rows, so a moving clip stands in.
+        given = moving | (moving.all() or not croppers_of(self.estimator_))
+        if given.any():
+            rows = np.where(given, np.arange(len(table)), given.argmax())
             table, known = _as_moving(table[rows]), self._known()
             with remembering():
                 scores, passed = self._scores(table), self._ranks(table) >= self.threshold_
